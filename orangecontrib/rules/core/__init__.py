@@ -1,0 +1,1 @@
+"""What a rule is: conditions, the model and how it decides, text and evidence."""

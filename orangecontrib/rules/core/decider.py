@@ -1,0 +1,173 @@
+"""From matches to predictions and counts."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from orangecontrib.rules.core import match_kernels as kernels
+from orangecontrib.rules.core.conditions import AnyOf, Op, Term
+from orangecontrib.rules.core.decision import (
+    BY_DEFAULT,
+    BY_SEVERAL,
+    BY_SHARES,
+    TIE,
+    Decision,
+    Verdict,
+)
+from orangecontrib.rules.core.matcher import BLOCK_CELLS, Block, Matcher
+from orangecontrib.rules.core.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.model import RuleModel
+
+
+class Decider:
+    """The numbers by which a model decides; exports and explanations read them here too.
+
+    `scores` and `targets` have a row for each rule and then one for the default rule. A score
+    row holds what the rule adds to the totals (vote, points) or its probabilities (otherwise).
+    """
+
+    def __init__(self, model: "RuleModel") -> None:
+        self.decision = model.decision
+        self.matcher = Matcher(model.rules, model.domain)
+        self._scales = model.scales
+        rules, default, classes = model.rules, model.default, model.rules.classes
+        self.targets = np.append(rules.targets, classes.index(default.target)).astype(np.int64)
+        self.start = np.array(model.start, dtype=float)
+        self.scores = self._scores(model)
+
+        prior = np.array(model.prior)
+        known = prior > 0 if prior.any() else np.ones(len(prior), dtype=bool)
+        self.even_shares = known / known.sum()
+        self.blank_shares = prior / prior.sum() if prior.any() else self.even_shares
+        self.blank_target = int(prior.argmax() if prior.any() else self.targets[-1])
+        # If these are all unknown, a row gets `blank_shares`. Empty if no row does.
+        self.blank_columns = rules.columns if self.matcher.sets_blanks_aside else ()
+
+        # The order in which rules claim rows, where a single rule decides.
+        self.order = np.arange(len(rules))
+        if self.decision == Decision.NEAREST:
+            precision = self.scores[self.order, self.targets[:-1]]
+            self.order = np.argsort(-precision, kind="stable")
+
+    def _scores(self, model: "RuleModel") -> np.ndarray:
+        weights = np.append(model.rules.weights, model.default.weight)
+        own = (np.arange(len(weights)), self.targets)
+        if self.decision == Decision.POINTS:
+            points = np.zeros((len(weights), len(self.start)))
+            points[own] = weights
+            return points
+        scores = np.vstack([model.rules.counts, model.default.counts])
+        scores[own] += ~scores.any(axis=1)  # a rule without counts speaks as one row
+        scores += model.smoothing
+        if self.decision == Decision.VOTE:
+            scores *= weights[:, None]
+        else:
+            scores /= scores.sum(axis=1, keepdims=True)
+        return scores
+
+    def decide(self, X: Any, progress: Progress = SILENT) -> Verdict:
+        n_rows = X.shape[0]
+        verdict = Verdict(
+            np.empty(n_rows, dtype=np.int64),
+            np.empty((n_rows, len(self.start))),
+            np.full(n_rows, BY_DEFAULT, dtype=np.int64),
+            np.empty(n_rows, dtype=bool),
+        )
+        for block in self.matcher.blocks(X):
+            progress(block.rows.start / n_rows)
+            self._decide_block(block, Verdict(*(array[block.rows] for array in verdict)))
+        return verdict
+
+    def count(
+        self, X: Any, y: np.ndarray, w: np.ndarray, progress: Progress = SILENT
+    ) -> np.ndarray:
+        """Class weights (rules + 1, classes) as `Rule.counts` has them; the default is last."""
+        counts = np.zeros(self.scores.shape)
+        for block in self.matcher.blocks(X):
+            progress(block.rows.start / X.shape[0])
+            bits = block.rules
+            if self.decision == Decision.FIRST_MATCH:
+                bits[1:] &= ~np.bitwise_or.accumulate(bits[:-1])
+            labels, weights = y[block.rows].astype(np.int64), w[block.rows].astype(float)
+            kernels.count_classes(bits, labels, weights, counts)
+            rest = ~block.unpack(np.bitwise_or.reduce(bits) | block.blank)
+            counts[-1] += np.bincount(labels, weights * rest, len(self.start))
+        return counts
+
+    def _decide_block(self, block: Block, out: Verdict) -> None:
+        out.matched[:] = block.unpack(np.bitwise_or.reduce(block.rules))
+        if self.decision in (Decision.VOTE, Decision.POINTS):
+            self._sum_rules(block, out)
+        else:
+            self._pick_rule(block, out)
+        if block.blank.any():
+            blank = block.unpack(block.blank)
+            out.values[blank] = self.blank_target
+            out.probabilities[blank] = self.blank_shares
+            out.rule[blank] = BY_SHARES
+
+    def _sum_rules(self, block: Block, out: Verdict) -> None:
+        totals = out.probabilities
+        opening = np.array([self.start + self.scores[-1], self.start])
+        opening.take(out.matched.view(np.uint8), axis=0, out=totals, mode="clip")
+        kernels.add_scores(block.rules, self.scores, totals)
+        kernels.settle(totals, self.decision == Decision.POINTS, TIE, out.values)
+        out.rule[out.matched] = BY_SEVERAL
+        if self.decision == Decision.VOTE:
+            out.values[~out.matched] = self.targets[-1]
+
+    def _pick_rule(self, block: Block, out: Verdict) -> None:
+        kernels.claim_rows(block.rules, self.order, out.rule)
+        guessing = self.decision == Decision.NEAREST and len(self.order) > 0
+        if guessing:
+            strays = np.flatnonzero(~out.matched)
+            step = max(BLOCK_CELLS // max(len(self.order), len(self.matcher.rules.terms)), 1)
+            for start in range(0, len(strays), step):
+                rows = strays[start : start + step]
+                distances = self.distances(block, rows)[self.order]
+                nearest = (distances <= distances.min(axis=0) + TIE).argmax(axis=0)
+                out.rule[rows] = self.order[nearest]
+        # BY_DEFAULT is -1, which wraps to the default rule's row.
+        self.targets.take(out.rule, out=out.values, mode="wrap")
+        self.scores.take(out.rule, axis=0, out=out.probabilities, mode="wrap")
+        if guessing:  # a rule's record says less about rows that it does not match
+            out.probabilities[strays] = (out.probabilities[strays] + self.even_shares) / 2
+
+    def distances(self, block: Block, rows: np.ndarray) -> np.ndarray:
+        """Distances (rules, rows): the sum over a rule's conditions of how far each is missed.
+
+        A missed bound counts its gap as a share of the column's scale, at most 1. Any other
+        missed condition counts 1, as does a bound on an unknown value.
+        """
+        rules = self.matcher.rules
+        met = (block.terms[:, rows // 64] >> (rows % 64).astype(np.uint64)) & np.uint64(1)
+        gaps = 1.0 - met
+        numbers, slots, bounds, scales = self._bounds
+        values = block.values[np.ix_(rows, block.positions)].T[slots]
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps[numbers] *= np.fmin(np.abs(values - bounds[:, None]) / scales[:, None], 1.0)
+        shape = (len(rules), len(rules.terms))
+        return (
+            sp.csr_array((np.ones(len(rules.members)), rules.members, rules.starts), shape) @ gaps
+        )
+
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, ...]:
+        slots = {name: slot for slot, name in enumerate(self.matcher.rules.columns)}
+        found = [
+            (number, slots[term.column], term.value, scale)
+            for number, term in enumerate(self.matcher.rules.terms)
+            if not isinstance(term, AnyOf) and (scale := self.scale_of(term)) is not None
+        ]
+        numbers, positions, bounds, scales = np.array(found, dtype=float).reshape(-1, 4).T
+        return numbers.astype(np.int64), positions.astype(np.int64), bounds, scales
+
+    def scale_of(self, term: Term) -> float | None:
+        """What a term's gap is divided by; None if missing it always counts 1."""
+        if isinstance(term, AnyOf) or term.op not in (Op.LE, Op.LT, Op.GT, Op.GE, Op.EQ):
+            return None
+        return self._scales.get(term.column)

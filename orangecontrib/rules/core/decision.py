@@ -1,0 +1,43 @@
+"""The four ways in which rules decide, and what a decision consists of."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+# Totals this close are tied (as a share of the larger, for votes), whatever order they were
+# summed in. The first tied class wins; among rules at tied distances, the best.
+TIE = 1e-9
+
+# Values of `Verdict.rule` that are not a rule's index.
+BY_DEFAULT = -1  # no rule matched
+BY_SHARES = -2  # a blank row got the training class shares
+BY_SEVERAL = -3  # the matching rules were summed
+
+
+class Decision(StrEnum):
+    FIRST_MATCH = "first match"
+    VOTE = "vote"
+    POINTS = "points"
+    NEAREST = "nearest"
+
+    @property
+    def sentence(self) -> str:
+        return _SENTENCES[self]
+
+
+_SENTENCES = {
+    Decision.FIRST_MATCH: "Read from the top: the first rule that matches decides.",
+    Decision.VOTE: "All matching rules vote with their class counts; the largest sum wins.",
+    Decision.POINTS: "Each matching rule adds points to its class; the most points win.",
+    Decision.NEAREST: "The most precise matching rule decides; if none matches, the nearest does.",
+}
+
+
+class Verdict(NamedTuple):
+    """One entry a row."""
+
+    values: np.ndarray  # int64: the class
+    probabilities: np.ndarray  # float64 (rows, classes)
+    rule: np.ndarray  # int64: the deciding rule's index, or BY_DEFAULT, BY_SHARES, BY_SEVERAL
+    matched: np.ndarray  # bool: whether any rule matched

@@ -1,0 +1,36 @@
+"""The decorator that every numba kernel uses, and two bit instructions for kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.extending import intrinsic
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first call, without the GIL. Pass fresh, C-contiguous arrays of fixed dtypes.
+
+    Kernels that call each other share a module, since the cache misses edits in other files.
+    """
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no writable folder for the cache
+        return numba.njit(**options)(function)
+
+
+@intrinsic
+def _count_bits(_context: Any, word: Any) -> Any:
+    return numba.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def _lowest_bit(_context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(numba.boolean, False))
+
+    return numba.int64(word), emit
+
+
+count_bits: Any = _count_bits
+lowest_bit: Any = _lowest_bit

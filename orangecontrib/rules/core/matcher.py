@@ -1,0 +1,134 @@
+"""The one matcher behind predictions, counts, selections and explanations."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Domain
+
+from orangecontrib.rules.core import match_kernels as kernels
+from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, Term, leaves
+from orangecontrib.rules.core.rules import RuleTable
+
+BLOCK_CELLS = 1 << 21  # words or values held at a time
+MAX_BLOCK_ROWS = 1 << 15
+
+
+class Block(NamedTuple):
+    """The matches of a run of rows. Sets of rows are packed; see `unpack`."""
+
+    rows: slice
+    values: np.ndarray  # float64 (rows, at least the used columns)
+    positions: np.ndarray  # where each of `RuleTable.columns` is in `values`
+    terms: np.ndarray  # uint64 (terms, words)
+    rules: np.ndarray  # uint64 (rules, words); no rule matches a blank row
+    blank: np.ndarray  # uint64 (words,): rows with none of the rules' columns known
+
+    def unpack(self, bits: np.ndarray) -> np.ndarray:
+        """Packed sets of this block's rows as bool (..., rows)."""
+        octets = np.ascontiguousarray(bits).view(np.uint8)
+        return np.unpackbits(octets, axis=-1, count=len(self.values), bitorder="little").view(bool)
+
+
+class Matcher:
+    """Rules compiled against a domain. It reads matrices whose columns are its attributes."""
+
+    def __init__(self, rules: RuleTable, domain: Domain) -> None:
+        self.rules = rules
+        self._width = len(domain.attributes)
+        self._columns = np.array([domain.index(name) for name in rules.columns], dtype=np.int64)
+        unknowns = [Condition(name, Op.MISSING) for name in rules.columns]
+        conditions = list(dict.fromkeys([*unknowns, *leaves(rules.terms)]))
+        self._numbers = {condition: number for number, condition in enumerate(conditions)}
+        self._compile(conditions, domain)
+        self._choices = [(i, term) for i, term in enumerate(rules.terms) if isinstance(term, AnyOf)]
+        self._term_rows = np.array(
+            [self._numbers[term] if isinstance(term, Condition) else 0 for term in rules.terms],
+            dtype=np.int64,
+        )
+        self.sets_blanks_aside = False
+        self.sets_blanks_aside = bool(rules.columns) and not self._has_rule_for_blanks()
+
+    def blocks(self, X: Any) -> Iterator[Block]:
+        if X.ndim != 2 or X.shape[1] != self._width:
+            raise ValueError(f"The model takes {self._width} columns, not {X.shape[-1]}.")
+        held = max(len(self.rules), len(self._numbers), 64 * len(self._columns), 1)
+        step = min(64 * max(BLOCK_CELLS // held, 1), MAX_BLOCK_ROWS)
+        if sp.issparse(X):
+            X = X.tocsr()
+        for start in range(0, X.shape[0], step):
+            rows = slice(start, min(start + step, X.shape[0]))
+            yield self._match(rows, *self._read(X[rows]))
+
+    def matches(self, X: Any) -> np.ndarray:
+        """Bool (rows, rules): which rules each row meets. Use `blocks` where that is too large."""
+        met = np.zeros((X.shape[0], len(self.rules)), dtype=bool)
+        for block in self.blocks(X):
+            met[block.rows] = block.unpack(block.rules).T
+        return met
+
+    def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.carray:
+            return X, self._columns
+        used = X[:, self._columns]
+        used = used.toarray() if sp.issparse(used) else used
+        return np.array(used, dtype=float, order="C"), np.arange(len(self._columns))
+
+    def _match(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:
+        n_words = -(-len(values) // 64)
+        met = np.empty((len(self._kinds) + 1, n_words), dtype=np.uint64)
+        kernels.meet_conditions(
+            values, positions, self._slots, self._kinds, self._bounds, self._listed, met
+        )
+        present = met[-1]
+        present[:] = ~np.uint64(0)
+        present[-1] >>= np.uint64(-len(values) % 64)
+        terms = met[self._term_rows]
+        for index, choice in self._choices:
+            terms[index] = self._meet_term(choice, met)
+        if self.sets_blanks_aside:
+            blank = np.bitwise_and.reduce(met[: len(self._columns)])
+        else:
+            blank = np.zeros_like(present)
+        bits = np.empty((len(self.rules), n_words), dtype=np.uint64)
+        kernels.conjoin(terms, self.rules.starts, self.rules.members, present & ~blank, bits)
+        return Block(rows, values, positions, terms, bits, blank)
+
+    def _meet_term(self, term: Term, met: np.ndarray) -> np.ndarray:
+        if isinstance(term, Condition):
+            return met[self._numbers[term]]
+        either = np.zeros_like(met[-1])
+        for alternative in term.alternatives:
+            parts = [self._meet_term(part, met) for part in alternative]
+            either |= np.bitwise_and.reduce([met[-1], *parts])
+        return either
+
+    def _has_rule_for_blanks(self) -> bool:
+        """Whether some rule says in so many words what to do when all columns are missing."""
+        if all(condition.op != Op.MISSING for condition in leaves(self.rules.terms)):
+            return False
+        met = np.flatnonzero(self.matches(np.full((1, self._width), np.nan))[0])
+        return any(len(self.rules[index].columns) == len(self._columns) for index in met)
+
+    def _compile(self, conditions: list[Condition], domain: Domain) -> None:
+        slots = {name: slot for slot, name in enumerate(self.rules.columns)}
+        kinds, bounds, listed = [], [], [False]
+        for condition in conditions:
+            if condition.op in (Op.IN, Op.NOT_IN):
+                values = domain[condition.column].values
+                chosen = condition.categories(values)
+                kinds.append(kernels.LISTED)
+                bounds.append((float(len(listed)), float(len(values))))
+                listed += [value in chosen for value in values]
+            elif condition.op in (Op.MISSING, Op.KNOWN):
+                kinds.append(kernels.UNKNOWN if condition.op == Op.MISSING else kernels.INSIDE)
+                bounds.append((-math.inf, math.inf))
+            else:
+                kinds.append(kernels.OUTSIDE if condition.op == Op.NE else kernels.INSIDE)
+                bounds.append(condition.interval())
+        self._slots = np.array([slots[c.column] for c in conditions], dtype=np.int64)
+        self._kinds = np.array(kinds, dtype=np.int64)
+        self._bounds = np.array(bounds, dtype=float).reshape(-1, 2)
+        self._listed = np.array(listed, dtype=bool)

@@ -1,0 +1,231 @@
+"""Reading rule text. It is parsed, never evaluated."""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from lark import Token
+from Orange.data import Domain
+
+from orangecontrib.rules.core.conditions import Term, Tune, leaves
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.lexicon import FORMAT_VERSION
+from orangecontrib.rules.core.model import RuleModel, spread
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.resolving import Names, Resolver, number, spelled
+from orangecontrib.rules.core.rows import target_problem
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.syntax import Node, RuleTextError, parse
+from orangecontrib.rules.core.units import original_domain, redo_rescaling
+
+_REMARK = re.compile(r"(?P<points>\S+) points?|weight (?P<vote>\S+)|expert", re.IGNORECASE)
+_LARGEST_AMOUNT = 1e100  # so that sums and products of counts and weights stay finite
+
+
+class Place(NamedTuple):
+    """Where a rule stands: the line of its IF, and the characters between IF and THEN."""
+
+    line: int
+    start: int
+    end: int
+
+
+@dataclass
+class RuleText:
+    """What a text says. Thresholds may still be `Tune`s, and there may be no ELSE."""
+
+    given_domain: Domain
+    domain: Domain  # what the rules name: the given one, or its sources after UNITS original
+    rules: list[Rule] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    default: Rule | None = None
+    decision: Decision = Decision.FIRST_MATCH
+    settings: dict[str, Any] = field(default_factory=dict)  # further arguments of `RuleModel`
+    guidance: Knowledge = field(default_factory=Knowledge)  # without the rules
+
+    def model(self) -> RuleModel:
+        for rule, place in zip(self.rules, self.places):
+            if any(isinstance(leaf.value, Tune) for leaf in leaves(rule.conditions)):
+                reason = "tune(...) needs training data: give the text to ExpertRulesLearner."
+                raise RuleTextError(reason, place.line)
+        if self.default is None:
+            reason = "The rules need an ELSE line for the rows that none of them matches."
+            raise RuleTextError(reason, self.places[-1].line if self.places else 1)
+        model = RuleModel(self.domain, self.rules, self.default, self.decision, **self.settings)
+        if self.domain is self.given_domain:
+            return model
+        return redo_rescaling(model, self.given_domain)
+
+    def knowledge(self) -> Knowledge:
+        kept = tuple(Rule(rule.conditions, rule.target, expert=True) for rule in self.rules)
+        return replace(self.guidance, rules=kept)
+
+
+def read_rules(text: str, domain: Domain, progress: Progress = SILENT) -> RuleText:
+    """Raises `RuleTextError`, a `ValueError` that points at the line and word."""
+    if problem := target_problem(domain):
+        raise ValueError(problem)
+    reader = _Reader(domain)
+    parse(text, lambda node: getattr(reader, f"read_{node.kind}")(*node.parts), progress)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, domain: Domain) -> None:
+        self.text = RuleText(domain, domain)
+        self.resolver = Resolver(domain)
+        self.settings_seen: set[str] = set()
+        self.smoothing: float | None = None
+        self.known_terms: dict[Term, Term] = {}
+
+    def finish(self) -> RuleText:
+        if self.smoothing is not None:
+            nothing = (0.0,) * len(self.text.domain.class_var.values)
+            prior = self.text.settings.get("prior", nothing)
+            self.text.settings["smoothing"] = spread(self.smoothing, prior)
+        return self.text
+
+    def read_rule(
+        self, otherwise: Token | None, opening: Any, test: Node, then: Any, outcome: Node
+    ) -> None:
+        self._check_before_default(opening)
+        if otherwise and self.text.decision != Decision.FIRST_MATCH:
+            raise RuleTextError.at(otherwise, "ELSE IF needs DECIDE BY first match.")
+        terms = tuple(self.known_terms.setdefault(t, t) for t in self.resolver.terms(test))
+        self.text.rules.append(self._rule(terms, 1.0, *outcome.parts))
+        self.text.places.append(Place(opening.line, opening.end_pos, then.start_pos))
+
+    def read_default(self, keyword: Token, outcome: Node) -> None:
+        self._check_before_default(keyword)
+        weight = 0.0 if self.text.decision == Decision.POINTS else 1.0
+        self.text.default = self._rule((), weight, *outcome.parts)
+
+    def read_columns(self, keyword: Token, listed: Node) -> None:
+        kind = keyword.type.lower()
+        names = [self.resolver.column(word).name for word in listed.parts]
+        names = [*getattr(self.text.guidance, kind), *names]
+        self._guide(**{kind: tuple(dict.fromkeys(names))})
+        if both := set(self.text.guidance.never) & set(self.text.guidance.prefer):
+            raise RuleTextError.at(keyword, f"'{min(both)}' is both preferred and never used.")
+
+    def read_cuts(self, _: Token, word: Token, listed: Node) -> None:
+        variable = self._numeric_column(word)
+        cuts = self.text.guidance.cuts
+        points = {*cuts.get(variable.name, ()), *(number(w, variable) for w in listed.parts)}
+        self._guide(cuts={**cuts, variable.name: tuple(sorted(points))})
+
+    def read_direction(self, _: Token, word: Token, *outcome: Any) -> None:
+        name, target = self._numeric_column(word).name, self.resolver.target(*outcome)
+        directions = self.text.guidance.directions
+        if directions.get(name, target) != target:
+            raise RuleTextError.at(word, f"Higher '{name}' favours '{directions[name]}' already.")
+        self._guide(directions={**directions, name: target})
+
+    def read_setting(self, keyword: Token, value: Any) -> None:
+        name = spelled(keyword).upper()
+        if self.text.rules or self.text.default or name in self.settings_seen:
+            raise RuleTextError.at(keyword, f"{name} may stand once, above the rules.")
+        self.settings_seen.add(name)
+        if name != "SMOOTHING" and isinstance(value, Token) != (
+            name in ("FORMAT", "UNITS", "DECIDE BY")
+        ):
+            form = "a list such as [a: 1, b: 2]" if isinstance(value, Token) else "one value"
+            raise RuleTextError.at(keyword, f"{name} takes {form}.")
+        if name in ("STARTING POINTS", "SCALES"):
+            self._require(Decision.NEAREST if name == "SCALES" else Decision.POINTS, keyword)
+        self._apply_setting(name, keyword, value)
+
+    def _apply_setting(self, name: str, keyword: Token, value: Any) -> None:
+        settings = self.text.settings
+        match name:
+            case "FORMAT" if number(value) > FORMAT_VERSION:
+                reason = "These rules were saved by a newer Orange3-Rules. Update the add-on."
+                raise RuleTextError.at(value, reason)
+            case "UNITS":
+                Names(["original"], "There are no units").find(value)
+                self.text.domain = original_domain(self.text.given_domain)
+                self.resolver = Resolver(self.text.domain)
+            case "DECIDE BY":
+                ways = Names(map(str, Decision), "Rules cannot decide by")
+                self.text.decision = Decision(ways.find(value))
+            case "TRAINING ROWS":
+                settings["prior"] = self._by_class(value)
+            case "SMOOTHING" if isinstance(value, Token):
+                self.smoothing = _amount(value, 0.0)
+            case "SMOOTHING":
+                settings["smoothing"] = self._by_class(value)
+            case "STARTING POINTS":
+                if not value.parts:
+                    raise RuleTextError.at(keyword, "STARTING POINTS needs at least one class.")
+                settings["start"] = self._by_class(value, -_LARGEST_AMOUNT, absent=-math.inf)
+            case "SCALES":
+                settings["scales"] = {
+                    self._numeric_column(word).name: _positive(amount)
+                    for word, amount in (entry.parts for entry in value.parts)
+                }
+
+    def _rule(self, terms: tuple[Term, ...], weight: float, *outcome: Any) -> Rule:
+        first, sign, second, remarks, table = outcome
+        target, expert = self.resolver.target(first, sign, second), False
+        for word in remarks.parts:
+            remark = _REMARK.fullmatch(spelled(word))
+            if remark is None:
+                reason = (
+                    "Expected (+1.5 points), (weight 2) or (expert). Quote names with brackets."
+                )
+                raise RuleTextError.at(word, reason)
+            if kind := remark.lastgroup:
+                self._require(Decision(kind), word)
+                amount = Token.new_borrow_pos("BARE", remark[kind], word)
+                weight = _amount(amount, -_LARGEST_AMOUNT if kind == "points" else 1e-100)
+            else:
+                expert = True
+        start = self.text.settings.get("start")
+        if start and start[self.text.domain.class_var.values.index(target)] == -math.inf:
+            raise RuleTextError.at(second or first, f"Add '{target}' to STARTING POINTS.")
+        return Rule(terms, target, self._by_class(table) if table else (), weight, expert)
+
+    def _by_class(self, table: Node, least: float = 0.0, absent: float = 0.0) -> tuple[float, ...]:
+        variable = self.text.domain.class_var
+        amounts: dict[str, float] = {}
+        for word, amount in (entry.parts for entry in table.parts):
+            name = self.resolver.category(word, variable)
+            if name in amounts:
+                raise RuleTextError.at(word, f"'{name}' is listed twice.")
+            amounts[name] = _amount(amount, least)
+        return tuple(amounts.get(name, absent) for name in variable.values)
+
+    def _numeric_column(self, word: Token) -> Any:
+        variable = self.resolver.column(word)
+        if variable.is_discrete:
+            raise RuleTextError.at(word, f"'{variable.name}' is categorical, not numeric.")
+        return variable
+
+    def _guide(self, **changes: Any) -> None:
+        self.text.guidance = replace(self.text.guidance, **changes)
+
+    def _require(self, decision: Decision, word: Token) -> None:
+        if self.text.decision != decision:
+            raise RuleTextError.at(word, f"'{spelled(word)}' needs DECIDE BY {decision} above it.")
+
+    def _check_before_default(self, keyword: Token) -> None:
+        if self.text.default is not None:
+            raise RuleTextError.at(keyword, "No rule can follow the ELSE line.")
+
+
+def _amount(word: Token, least: float) -> float:
+    amount = number(word)
+    if not least <= amount <= _LARGEST_AMOUNT:
+        raise RuleTextError.at(
+            word, f"'{spelled(word)}' is too {'small' if amount < least else 'large'}."
+        )
+    return amount
+
+
+def _positive(word: Token) -> float:
+    amount = number(word)
+    if amount <= 0:
+        raise RuleTextError.at(word, "A scale must be above 0.")
+    return amount

@@ -1,0 +1,145 @@
+"""A rule, and the arrays that hold any number of them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from orangecontrib.rules.core.conditions import Term, columns_of
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """IF all `conditions` THEN `target`.
+
+    `counts` are the training rows of each class, in the order of the model's class values:
+    under first match the rows that the rule decides, otherwise all that it matches. They are
+    empty if nothing was counted. `weight` is the rule's points, or the weight of its vote.
+    """
+
+    conditions: tuple[Term, ...]
+    target: str
+    counts: tuple[float, ...] = ()
+    weight: float = 1.0
+    expert: bool = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_of(self.conditions)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RuleTable(Sequence[Rule]):
+    """A sequence of rules kept in arrays, since a pool has hundreds of thousands.
+
+    Rule `i` has the terms numbered `members[starts[i]:starts[i + 1]]`.
+    """
+
+    classes: tuple[str, ...]
+    terms: tuple[Term, ...]  # distinct, and each in some rule
+    starts: np.ndarray  # int64 (rules + 1,)
+    members: np.ndarray  # int32
+    targets: np.ndarray  # int32 (rules,), indices into `classes`
+    counts: np.ndarray  # float64 (rules, classes)
+    weights: np.ndarray  # float64 (rules,)
+    expert: np.ndarray  # bool (rules,)
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule], classes: Sequence[str]) -> "RuleTable":
+        classes = tuple(classes)
+        if isinstance(rules, RuleTable) and rules.classes == classes:
+            return rules
+        rules = list(rules)
+        numbers: dict[Term, int] = {}
+        members = [numbers.setdefault(t, len(numbers)) for rule in rules for t in rule.conditions]
+        class_index = {name: index for index, name in enumerate(classes)}
+        if unknown := {rule.target for rule in rules} - set(classes):
+            raise ValueError(f"The target has no class '{min(unknown)}'.")
+        uncounted = (0.0,) * len(classes)
+        counts = np.array([rule.counts or uncounted for rule in rules], dtype=float)
+        return cls(
+            classes,
+            tuple(numbers),
+            np.cumsum([0, *(len(rule.conditions) for rule in rules)], dtype=np.int64),
+            np.array(members, dtype=np.int32),
+            np.array([class_index[rule.target] for rule in rules], dtype=np.int32),
+            counts.reshape(len(rules), len(classes)),
+            np.array([rule.weight for rule in rules], dtype=float),
+            np.array([rule.expert for rule in rules], dtype=bool),
+        )
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @overload
+    def __getitem__(self, index: int) -> Rule: ...
+    @overload
+    def __getitem__(self, index: slice) -> "RuleTable": ...
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return self.take(np.arange(len(self))[index])
+        index = range(len(self))[index]
+        members = self.members[self.starts[index] : self.starts[index + 1]].tolist()
+        return Rule(
+            tuple([self.terms[member] for member in members]),
+            self.classes[self.targets[index]],
+            tuple(self.counts[index].tolist()),
+            float(self.weights[index]),
+            bool(self.expert[index]),
+        )
+
+    def __iter__(self) -> Iterator[Rule]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Sequence):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other))
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} rules>"
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns that some rule tests."""
+        return columns_of(self.terms)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def take(self, indices: Any) -> "RuleTable":
+        indices = np.asarray(indices, dtype=np.int64)
+        starts, positions = gather_spans(self.starts, indices)
+        used, members = np.unique(self.members[positions], return_inverse=True)
+        return RuleTable(
+            self.classes,
+            tuple(self.terms[number] for number in used),
+            starts,
+            members.astype(np.int32),
+            self.targets[indices],
+            self.counts[indices],
+            self.weights[indices],
+            self.expert[indices],
+        )
+
+    def with_terms(self, rewrite: Callable[[Term], tuple[Term, ...]]) -> "RuleTable":
+        """The same rules with each distinct term replaced by any number of others."""
+        numbers: dict[Term, int] = {}
+        pieces = [[numbers.setdefault(new, len(numbers)) for new in rewrite(t)] for t in self.terms]
+        piece_starts = np.cumsum([0, *map(len, pieces)], dtype=np.int64)
+        ends, positions = gather_spans(piece_starts, self.members)
+        flat = np.array([number for piece in pieces for number in piece], dtype=np.int32)
+        return replace(
+            self, terms=tuple(numbers), starts=ends[self.starts], members=flat[positions]
+        )
+
+
+def gather_spans(starts: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Lay the `chosen` spans of a ragged array end to end: their new starts and old positions."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    new_starts = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+    shifts = np.repeat(starts[chosen] - new_starts[:-1], lengths)
+    return new_starts, np.arange(new_starts[-1]) + shifts

@@ -1,0 +1,213 @@
+"""Moving rules between transformed columns and the columns that these came from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from Orange.data import Domain, Variable
+from Orange.preprocess.discretize import Discretizer
+from Orange.preprocess.impute import ReplaceUnknowns
+from Orange.preprocess.transformation import Indicator, Indicator1, Normalizer
+
+from orangecontrib.rules.core.conditions import (
+    Condition,
+    Op,
+    Term,
+    any_of,
+    category_condition,
+    simplify,
+    substitute,
+)
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.model import RuleModel
+
+
+def undo_transformations(
+    model: "RuleModel", down_to: Domain | None = None, keep_imputation: bool = True
+) -> "RuleModel":
+    """The same rules on the sources of all columns that were normalized, discretized, made into
+    indicators or imputed. Columns of `down_to` stay, and the model's domain becomes that one.
+
+    With `keep_imputation`, a condition that the imputed value meets gets "OR is missing".
+    """
+    return _undo(model, lambda v: down_to is None or v not in down_to, down_to, keep_imputation)
+
+
+def undo_rescaling(model: "RuleModel") -> "RuleModel":
+    """The same rules on the sources of normalized and discretized columns."""
+    return _undo(model, _is_rescaled, None, True)
+
+
+def original_domain(domain: Domain) -> Domain:
+    """`domain` with the columns that `undo_rescaling` puts in the place of rescaled ones."""
+    return Domain([_chain(v, _is_rescaled)[-1] for v in domain.attributes], domain.class_vars)
+
+
+def redo_rescaling(model: "RuleModel", domain: Domain) -> "RuleModel":
+    """The inverse of `undo_rescaling`, for a model over `original_domain(domain)`."""
+    chains = {name: _chain(domain[name], _is_rescaled)[-2::-1] for name in model.rules.columns}
+
+    def rewrite(condition: Condition) -> tuple[Term, ...]:
+        terms: tuple[Term, ...] = (condition,)
+        for variable in chains[condition.column]:
+            terms = substitute(terms, lambda leaf, v=variable: (_apply(leaf, v),))  # type: ignore[misc]
+        return terms
+
+    scales = {name: scale * _stretch(chains.get(name, [])) for name, scale in model.scales.items()}
+    return _rewritten(model, domain, rewrite, scales)
+
+
+def _undo(
+    model: "RuleModel", wanted: Callable[[Variable], bool], base: Domain | None, imputation: bool
+) -> "RuleModel":
+    if base is model.domain or model.arbiter is not None:  # an arbiter reads the present columns
+        return model
+    chains = {name: _chain(model.domain[name], wanted) for name in model.rules.columns}
+    columns: dict[str, Variable] = {}
+    for chain in chains.values():
+        if columns.setdefault(chain[-1].name, chain[-1]) != chain[-1]:
+            return model  # two different columns would share a name
+    if base is None and all(len(chain) == 1 for chain in chains.values()):
+        return model
+    rest = base.attributes if base else [_chain(v, wanted)[-1] for v in model.domain.attributes]
+    attributes = {variable.name: variable for variable in rest} | columns
+    if model.domain.class_var.name in attributes:
+        return model
+    domain = Domain(list(attributes.values()), model.domain.class_vars)
+    if base is not None and domain.variables == base.variables:
+        domain = base if base.class_var is domain.class_var else domain
+
+    def rewrite(condition: Condition) -> tuple[Term, ...]:
+        terms: tuple[Term, ...] = (condition,)
+        for variable in chains[condition.column][:-1]:
+            terms = substitute(terms, lambda leaf, v=variable: _invert(leaf, v, imputation))  # type: ignore[misc]
+        return terms
+
+    scales = {
+        chains[name][-1].name: scale / _stretch(chains[name][:-1])
+        for name, scale in model.scales.items()
+        if name in chains
+    }
+    return _rewritten(model, domain, rewrite, scales)
+
+
+def _rewritten(model: "RuleModel", domain: Domain, rewrite: Any, scales: Any) -> "RuleModel":
+    rules: Any = model.rules.with_terms(lambda term: substitute((term,), rewrite))
+    if len(rules.columns) < len(model.rules.columns):  # indicators of one column may now overlap
+        merge = cache(lambda conditions: simplify(conditions, domain))
+        rules = [replace(rule, conditions=merge(rule.conditions)) for rule in rules]
+    return model.replace(domain=domain, rules=rules, scales=scales)
+
+
+def _chain(variable: Variable, wanted: Callable[[Variable], bool]) -> list[Variable]:
+    """The variable, and its sources for as long as they are wanted and can be reached."""
+    chain = [variable]
+    while _is_invertible(chain[-1].compute_value) and wanted(chain[-1]):
+        chain.append(chain[-1].compute_value.variable)
+    return chain
+
+
+def _is_invertible(transformation: Any) -> bool:
+    if type(transformation) is Normalizer:
+        return 0 < transformation.factor < math.inf and math.isfinite(transformation.offset)
+    return type(transformation) in (Discretizer, ReplaceUnknowns, Indicator, Indicator1)
+
+
+def _is_rescaled(variable: Variable) -> bool:
+    step = variable.compute_value
+    if not _is_invertible(step) or step.variable.name != variable.name:
+        return False
+    return isinstance(step, Normalizer | Discretizer) or _is_rescaled(step.variable)
+
+
+def _stretch(variables: list[Variable]) -> float:
+    return float(math.prod(getattr(v.compute_value, "factor", 1.0) for v in variables))
+
+
+def _meets(condition: Condition, variable: Variable, value: float) -> bool:
+    if math.isnan(value) or condition.op in (Op.MISSING, Op.KNOWN):
+        return math.isnan(value) == (condition.op == Op.MISSING)
+    if variable.is_discrete:
+        return bool(condition.categories([variable.values[int(value)]]))
+    low, high = condition.interval()
+    return (low <= value <= high) != (condition.op == Op.NE)
+
+
+def _invert(condition: Condition, variable: Variable, imputation: bool) -> tuple[Term, ...]:
+    """Terms on the source of `variable` that the same rows meet."""
+    step = variable.compute_value
+    source = step.variable
+    renamed = replace(condition, column=source.name)
+    if isinstance(step, ReplaceUnknowns):
+        if not imputation or math.isnan(step.value):
+            return (renamed,)
+        if condition.op in (Op.MISSING, Op.KNOWN):
+            return any_of([()] if condition.op == Op.KNOWN else [])
+        if _meets(condition, variable, step.value):
+            return any_of([(renamed,), (Condition(source.name, Op.MISSING),)])
+        return (renamed,)
+    if condition.op in (Op.MISSING, Op.KNOWN):
+        return (renamed,)
+    if isinstance(step, Normalizer):
+        return (replace(renamed, value=_unscale(condition, step)),)
+    if isinstance(step, Discretizer):
+        met = [_meets(condition, variable, index) for index in range(len(variable.values))]
+        return _intervals(source.name, [float(point) for point in step.points], met)
+    images = step.transform(np.arange(len(source.values), dtype=float))
+    chosen = [
+        name for name, image in zip(source.values, images) if _meets(condition, variable, image)
+    ]
+    return (category_condition(source.name, chosen, source.values),)
+
+
+def _unscale(condition: Condition, step: Normalizer) -> float:
+    """The shortest source value that maps to the threshold, or else the exact boundary."""
+    goal = condition.value
+    guess = float(goal / step.factor + step.offset)
+    slack = 1e-9 * (abs(guess) + abs(step.offset)) + 1e-300
+    coarsest = -math.floor(math.log10(slack)) - 2
+    for digits in range(coarsest, coarsest + 5):
+        if step.transform(round(guess, digits)) == goal:
+            return round(guess, digits) + 0.0
+    at_most = condition.op in (Op.LE, Op.GT)
+    below, above = guess - slack, guess + slack
+    while below < (middle := below / 2 + above / 2) < above:
+        image = step.transform(middle)
+        if image < goal or (at_most and image == goal):
+            below = middle
+        else:
+            above = middle
+    return below if at_most else above
+
+
+def _intervals(column: str, points: list[float], met: list[bool]) -> tuple[Term, ...]:
+    alternatives: list[tuple[Term, ...]] = []
+    for is_met, run in groupby(range(len(met)), met.__getitem__):
+        if is_met:
+            first, *_, last = [*run] * 2
+            bounds = [Condition(column, Op.GE, points[first - 1])] if first else []
+            bounds += [Condition(column, Op.LT, points[last])] if last < len(points) else []
+            alternatives.append(tuple(bounds) or (Condition(column, Op.KNOWN),))
+    return any_of(alternatives)
+
+
+def _apply(condition: Condition, variable: Variable) -> Condition:
+    """The condition on `variable` that stands for one on its source."""
+    step = variable.compute_value
+    if isinstance(step, ReplaceUnknowns) or condition.op in (Op.MISSING, Op.KNOWN):
+        return condition
+    if isinstance(step, Normalizer):
+        return replace(condition, value=float(step.transform(condition.value)))
+    if condition.op not in (Op.GE, Op.LT) or condition.value not in step.points:
+        raise ValueError(
+            f"'{variable.name}' is discretized, so its conditions must be < or >= one of "
+            f"{', '.join(str(float(point)) for point in step.points)}."
+        )
+    n_below = list(step.points).index(condition.value) + 1
+    chosen = variable.values[:n_below] if condition.op == Op.LT else variable.values[n_below:]
+    return Condition(variable.name, Op.IN, tuple(sorted(chosen)))

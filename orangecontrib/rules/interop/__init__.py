@@ -1,0 +1,1 @@
+"""Other models in, exports out, and the scikit-learn adapter."""

@@ -1,0 +1,1 @@
+"""The learners. Each that makes rules derives from `base.RuleLearner`."""

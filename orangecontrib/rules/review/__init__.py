@@ -1,0 +1,1 @@
+"""Finding suspect labels, and the decisions that people take about them."""

@@ -1,0 +1,1 @@
+"""Tables as binned columns, and the kernels that search them."""

@@ -1,0 +1,139 @@
+"""A table as small integers, and the tests that searches make of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from Orange.data import Domain, Variable
+
+from orangecontrib.rules.core.conditions import Condition, Op, category_condition
+from orangecontrib.rules.core.rows import Note
+from orangecontrib.rules.core.thresholds import threshold_between
+
+MISSING = 255  # the code of an unknown value; bins are 0..254, so that a code fits a byte
+NO_DIRECTION = -1
+
+# A test is one int64: column << 40 | kind << 32 | payload. For AT_MOST and ABOVE the payload is
+# a bin. For AMONG and NOT_AMONG it is up to four bins, a byte each, filled up with MISSING.
+AT_MOST, ABOVE, AMONG, NOT_AMONG, UNKNOWN, KNOWN = range(6)
+COLUMN_SHIFT, KIND_SHIFT = 40, 32
+MAX_SET = 4
+
+
+def make_test(column: int, kind: int, *bins: int) -> int:
+    if kind in (AMONG, NOT_AMONG):
+        bins = (*sorted(bins), *[MISSING] * (MAX_SET - len(bins)))
+    payload = int.from_bytes(bytes(map(int, bins)), "little")
+    return int(column) << COLUMN_SHIFT | int(kind) << KIND_SHIFT | payload
+
+
+def split_test(test: int) -> tuple[int, int, list[int]]:
+    """A test's column, kind and bins."""
+    test = int(test)
+    kind = test >> KIND_SHIFT & 0xFF
+    bins = list((test & 0xFFFFFFFF).to_bytes(MAX_SET, "little"))
+    bins = [code for code in bins if code != MISSING] if kind >= AMONG else bins[:1]
+    return test >> COLUMN_SHIFT, kind, bins if kind < UNKNOWN else []
+
+
+def lookup_tables(tests: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Bool (tests, 256): the codes that pass each test."""
+    packed = np.asarray(tests, dtype=np.int64).reshape(-1, 1)
+    kinds, codes = packed >> KIND_SHIFT & 0xFF, np.arange(256)
+    listed = np.zeros((len(packed), 256), dtype=bool)
+    listed[np.arange(len(packed))[:, None], packed >> 8 * np.arange(MAX_SET) & 0xFF] = True
+    at_most = codes <= packed & 0xFF
+    tables = np.where(kinds < AMONG, at_most, listed) ^ ((kinds == ABOVE) | (kinds == NOT_AMONG))
+    tables[kinds[:, 0] >= UNKNOWN] = False
+    tables[kinds[:, 0] == KNOWN] = True
+    tables[:, MISSING] = kinds[:, 0] == UNKNOWN
+    return tables
+
+
+@dataclass(frozen=True)
+class Binned:
+    """Training data for a search, made by `binning.bin_table`.
+
+    It does not depend on the order of rows, categories or classes. Columns that cannot tell rows
+    apart are left out, as are rows without a target or weight, and equal rows are merged.
+    """
+
+    domain: Domain
+    sources: np.ndarray  # int64 (columns,): positions among the domain's attributes
+    codes: np.ndarray  # uint8 (columns, rows): bins in rising order, or MISSING
+    n_bins: np.ndarray  # int32 (columns,)
+    categorical: np.ndarray  # bool (columns,)
+    edges: np.ndarray  # float64 (columns, bins, 2): least and greatest value of numeric bins
+    categories: dict[int, list[tuple[str, ...]]]  # by column and bin; rare ones may share the last
+    cuts: dict[int, np.ndarray]  # by column, the expert's threshold above each bin
+    preferred: np.ndarray  # bool (columns,)
+    rises_for: np.ndarray  # int32 (columns,): the class that higher values speak for
+    classes: np.ndarray  # int64: positions among the target's values of the classes with rows
+    y: np.ndarray  # int32 (rows,): positions in `classes`
+    w: np.ndarray  # float64 (rows,): how many rows each stands for
+    row_of: np.ndarray  # int64, for each of the table's rows: its row here, or -1
+    notes: tuple[Note, ...]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.sources)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def variable(self, column: int) -> Variable:
+        return self.domain.attributes[self.sources[column]]
+
+    def class_name(self, label: int) -> str:
+        return self.domain.class_var.values[self.classes[label]]
+
+    def class_weights(self, w: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.y, self.w if w is None else w, self.n_classes)
+
+    def widen(self, by_class: np.ndarray, absent: float = 0.0) -> np.ndarray:
+        """An array (..., classes here) with a column for each of the target's values."""
+        wide = np.full((*by_class.shape[:-1], len(self.domain.class_var.values)), absent)
+        wide[..., self.classes] = by_class
+        return wide
+
+    def weighted(self, w: np.ndarray) -> "Binned":
+        """The rows to which `w` gives weight, with that weight."""
+        kept = np.flatnonzero(w > 0)
+        position = np.full(self.n_rows + 1, -1)
+        position[kept] = np.arange(len(kept))
+        codes = self.codes.take(kept, axis=1)
+        return replace(self, codes=codes, y=self.y[kept], w=w[kept], row_of=position[self.row_of])
+
+    def cover(self, tests: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Bool (rows,): the rows that pass all `tests`."""
+        covered = np.ones(self.n_rows, dtype=bool)
+        for test, table in zip(tests, lookup_tables(tests)):
+            covered &= table.take(self.codes[int(test) >> COLUMN_SHIFT])
+        return covered
+
+    def conditions(self, tests: Iterable[int]) -> tuple[Condition, ...]:
+        return tuple(map(self.condition, tests))
+
+    def condition(self, test: int) -> Condition:
+        column, kind, bins = split_test(test)
+        variable = self.variable(column)
+        if kind >= UNKNOWN:
+            return Condition(variable.name, Op.MISSING if kind == UNKNOWN else Op.KNOWN)
+        if kind < AMONG:
+            op = Op.LE if kind == AT_MOST else Op.GT
+            return Condition(variable.name, op, self.threshold(column, bins[0]))
+        names = {name for code in bins for name in self.categories[column][code]}
+        chosen = names if kind == AMONG else set(variable.values) - names
+        return category_condition(variable.name, chosen, variable.values)
+
+    def threshold(self, column: int, code: int) -> float:
+        """The threshold between a numeric column's bin and the next."""
+        if column in self.cuts:
+            return float(self.cuts[column][code])
+        low, high = self.edges.item(column, code, 1), self.edges.item(column, code + 1, 0)
+        return threshold_between(self.variable(column), low, high)

@@ -1,0 +1,192 @@
+"""Turning a table into `Binned`, once for a whole fit."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Domain, Table, Variable
+
+from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
+from orangecontrib.rules.core.rows import Note, row_weights
+from orangecontrib.rules.search.binned import MISSING, NO_DIRECTION, Binned
+from orangecontrib.rules.search.screening import column_blocks, screen_columns
+
+# A categorical column holds identifiers if it has this many values, on so few rows each.
+ID_VALUES, ID_ROWS_PER_VALUE = 20, 2.0
+THREADED_CELLS = 200_000
+
+
+def bin_table(
+    data: Table,
+    knowledge: Knowledge | None = None,
+    progress: Progress = SILENT,
+    n_jobs: int | None = None,
+) -> Binned:
+    """`data` must have passed `check_training_data`. Of `knowledge`, this applies `never` and
+    `cuts`; the search must heed `Binned.preferred` and `Binned.rises_for`."""
+    from orangecontrib.rules.search.binning_kernels import hash_rows
+
+    knowledge, domain = knowledge or Knowledge(), data.domain
+    weights = row_weights(data)
+    rows = np.flatnonzero(weights)
+    labels, w = data.Y[rows].astype(int), weights[rows]
+    present = np.flatnonzero(np.bincount(labels))
+    classes = np.array(sorted(present, key=domain.class_var.values.__getitem__))
+    rank = np.zeros(len(domain.class_var.values), dtype=np.int32)
+    rank[classes] = np.arange(len(classes))
+    y = rank[labels]
+
+    X = data.X.tocsc() if sp.issparse(data.X) else data.X
+    allowed = np.setdiff1d(np.arange(X.shape[1]), _positions(domain, knowledge.never))
+    preferred = _positions(domain, knowledge.prefer)
+    sources, notes = screen_columns(X, rows, allowed, preferred, y, w, progress.part(0, 0.3))
+    columns = _Columns(domain, sources, y, w, knowledge)
+    map_in_threads(
+        lambda block: columns.fill(block, _read(X, rows, sources[block])),
+        column_blocks(len(sources), len(rows)),
+        n_jobs if len(sources) * len(rows) > THREADED_CELLS else 1,
+        progress.part(0.3, 0.9),
+    )
+    notes += columns.notes()
+    kept = columns.useful()
+    codes = columns.codes if len(kept) == len(sources) else columns.codes[kept]
+
+    hashes = y.astype(np.uint64) << np.uint64(8)
+    hash_rows(codes, hashes)
+    first, merged = _group_equal(hashes)
+    row_of = np.full(len(data), -1)
+    row_of[rows] = merged
+    renumbered = {int(old): new for new, old in enumerate(kept)} if columns.has_details else {}
+    return Binned(
+        domain=domain,
+        sources=sources[kept],
+        codes=codes.take(first, axis=1),
+        n_bins=columns.n_bins[kept],
+        categorical=columns.categorical[kept],
+        edges=columns.edges if len(kept) == len(sources) else columns.edges[kept],
+        categories={renumbered[c]: v for c, v in columns.categories.items() if c in renumbered},
+        cuts={renumbered[c]: v for c, v in columns.cuts.items() if c in renumbered},
+        preferred=np.isin(sources[kept], preferred),
+        rises_for=_directions(domain, knowledge, classes)[sources[kept]],
+        classes=classes,
+        y=y[first],
+        w=np.bincount(merged, w),
+        row_of=row_of,
+        notes=tuple(notes),
+    )
+
+
+def _group_equal(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row of each group of equal hashes, and each row's group; groups are in hash order."""
+    order = hashes.argsort()
+    ordered = hashes[order]
+    opens = np.append(True, ordered[1:] != ordered[:-1])
+    groups = np.empty(len(hashes), dtype=np.int64)
+    groups[order] = opens.cumsum() - 1
+    return order[opens], groups
+
+
+def _positions(domain: Domain, names: Any) -> np.ndarray:
+    found = [domain.index(name) for name in names if name in domain]
+    return np.array([i for i in found if 0 <= i < len(domain.attributes)], dtype=np.int64)
+
+
+def _directions(domain: Domain, knowledge: Knowledge, classes: np.ndarray) -> np.ndarray:
+    labels = {domain.class_var.values[value]: label for label, value in enumerate(classes)}
+    rises_for = np.full(len(domain.attributes), NO_DIRECTION, dtype=np.int32)
+    for name, target in knowledge.directions.items():
+        # A class without rows gets a number that no rule has, so that none tests `>`.
+        rises_for[_positions(domain, [name])] = labels.get(target, len(classes))
+    return rises_for
+
+
+def _read(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Float64 (columns, rows)."""
+    if sp.issparse(X):
+        block = X[:, columns].T.toarray()
+    elif columns[-1] - columns[0] == len(columns) - 1:
+        block = X[:, columns[0] : columns[-1] + 1].T
+    else:
+        block = X[:, columns].T
+    return np.array(block if len(rows) == X.shape[0] else block[:, rows], dtype=float, order="C")
+
+
+class _Columns:
+    """The arrays that threads fill, a block of columns each."""
+
+    def __init__(
+        self, domain: Domain, sources: np.ndarray, y: np.ndarray, w: np.ndarray, known: Knowledge
+    ) -> None:
+        self.variables = [domain.attributes[source] for source in sources.tolist()]
+        self.y, self.w, self.given_cuts = y, w, known.cuts
+        self.categorical = np.array([v.is_discrete for v in self.variables], dtype=bool)
+        self.special = self.categorical | np.isin(sources, _positions(domain, known.cuts))
+        self.codes = np.empty((len(sources), len(y)), dtype=np.uint8)
+        self.edges = np.zeros((len(sources), min(len(y), MISSING), 2))
+        self.n_bins = np.zeros(len(sources), dtype=np.int32)
+        self.identifiers = np.zeros(len(sources), dtype=bool)
+        self.categories: dict[int, list[tuple[str, ...]]] = {}
+        self.cuts: dict[int, np.ndarray] = {}
+        self.has_details = bool(self.special.any())
+
+    def fill(self, block: slice, values: np.ndarray) -> None:
+        from orangecontrib.rules.search.binning_kernels import bin_columns
+
+        special = self.special[block]
+        for offset in np.flatnonzero(special).tolist():
+            column = block.start + offset
+            variable = self.variables[column]
+            if variable.is_discrete:
+                self._fill_categories(column, variable, values[offset])
+            else:
+                values[offset] = self._intervals(column, variable, values[offset])
+        numeric = np.flatnonzero(~self.categorical[block])
+        if len(numeric):
+            values = values[numeric] if len(numeric) < len(values) else values
+            numeric += block.start
+            filled = self.codes[numeric], self.edges[numeric], self.n_bins[numeric]
+            bin_columns(values, values.argsort(axis=1), self.y, self.w, *filled)
+            self.codes[numeric], self.edges[numeric], self.n_bins[numeric] = filled
+            for column in numeric[self.special[numeric]].tolist():
+                highest = self.edges[column, : max(self.n_bins[column] - 1, 0), 1]
+                self.cuts[column] = self.cuts[column][highest.astype(int)]
+
+    def _intervals(self, column: int, variable: Variable, values: np.ndarray) -> np.ndarray:
+        self.cuts[column] = np.unique(np.array(self.given_cuts[variable.name], dtype=float))
+        return np.where(np.isnan(values), np.nan, self.cuts[column].searchsorted(values))
+
+    def _fill_categories(self, column: int, variable: Variable, values: np.ndarray) -> None:
+        names = variable.values
+        indices = np.fmin(values, len(names)).astype(np.intp)  # an unknown gets the last index
+        mass = np.bincount(indices, self.w, len(names) + 1)[:-1]
+        present = sorted(np.flatnonzero(mass).tolist(), key=names.__getitem__)
+        if len(present) >= ID_VALUES and np.bincount(indices)[present].mean() <= ID_ROWS_PER_VALUE:
+            self.identifiers[column] = True
+            self.codes[column] = MISSING
+            return
+        groups = [[value] for value in present]
+        if len(present) > MISSING:
+            common = set(sorted(present, key=lambda value: -mass[value])[: MISSING - 1])
+            groups = [[value] for value in present if value in common]
+            groups.append([value for value in present if value not in common])
+        table = np.full(len(names) + 1, MISSING, dtype=np.uint8)
+        for code, group in enumerate(groups):
+            table[group] = code
+        self.codes[column] = table[indices]
+        self.n_bins[column] = len(groups)
+        self.categories[column] = [tuple(names[value] for value in group) for group in groups]
+
+    def useful(self) -> np.ndarray:
+        useful = self.n_bins > 1
+        single = np.flatnonzero(self.n_bins == 1)  # may still tell rows apart by being missing
+        useful[single] = (self.codes[single] == MISSING).any(axis=1)
+        return np.flatnonzero(useful)
+
+    def notes(self) -> list[Note]:
+        names = [repr(self.variables[column].name) for column in np.flatnonzero(self.identifiers)]
+        if not names:
+            return []
+        return [
+            Note(f"Ignored as identifiers (a value for nearly each row): {', '.join(names)}.", True)
+        ]

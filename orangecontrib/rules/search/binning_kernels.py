@@ -1,0 +1,83 @@
+"""Kernels that turn numbers into bins and find equal rows."""
+
+import numpy as np
+
+from orangecontrib.rules.core.jit import kernel
+from orangecontrib.rules.search.binned import MISSING
+
+MIXED = -1
+
+
+@kernel
+def bin_columns(
+    values: np.ndarray,  # float64 (columns, rows)
+    order: np.ndarray,  # int64 (columns, rows): sorts each column, unknowns last
+    y: np.ndarray,  # int32 (rows,)
+    w: np.ndarray,  # float64 (rows,)
+    codes: np.ndarray,  # out: uint8 (columns, rows)
+    edges: np.ndarray,  # out: float64 (columns, most bins, 2), each bin's least and greatest value
+    n_bins: np.ndarray,  # out: int32 (columns,)
+) -> None:
+    """A bin for each distinct value if they fit. Otherwise runs of one class stay whole, so that
+    clean boundaries are kept exactly, and runs are merged into bins of about equal weight."""
+    n_rows, most = values.shape[1], edges.shape[1]
+    ordered = np.empty(n_rows)
+    ends = np.empty(n_rows, dtype=np.int64)
+    labels = np.empty(n_rows, dtype=np.int32)
+    mass = np.empty(n_rows)
+    for column in range(len(values)):
+        n_groups = 0
+        for position in range(n_rows):
+            row = order[column, position]
+            ordered[position] = values[column, row]
+            if np.isnan(ordered[position]):
+                codes[column, row] = MISSING
+                continue
+            if position == 0 or ordered[position] != ordered[position - 1]:
+                labels[n_groups], mass[n_groups] = y[row], 0.0
+                n_groups += 1
+            elif labels[n_groups - 1] != y[row]:
+                labels[n_groups - 1] = MIXED
+            mass[n_groups - 1] += w[row]
+            ends[n_groups - 1] = position + 1
+
+        if n_groups > most:
+            last = 0
+            for group in range(1, n_groups):
+                if labels[group] == MIXED or labels[group] != labels[last]:
+                    last += 1
+                    labels[last], mass[last] = labels[group], mass[group]
+                else:
+                    mass[last] += mass[group]
+                ends[last] = ends[group]
+            n_groups = last + 1
+
+        remaining = 0.0
+        for group in range(n_groups):
+            remaining += mass[group]
+        code, start, filled = 0, 0, 0.0
+        for group in range(n_groups):
+            filled += mass[group]
+            quota = remaining / (most - code)
+            if group + 1 < n_groups and (
+                code + 1 == most
+                or (n_groups - group > most - code and max(filled, mass[group + 1]) < quota)
+            ):
+                continue
+            for position in range(start, ends[group]):
+                codes[column, order[column, position]] = code
+            edges[column, code, 0], edges[column, code, 1] = (
+                ordered[start],
+                ordered[ends[group] - 1],
+            )
+            code, start, remaining, filled = code + 1, ends[group], remaining - filled, 0.0
+        n_bins[column] = code
+
+
+@kernel
+def hash_rows(codes: np.ndarray, hashes: np.ndarray) -> None:
+    """Mix each column of `codes` (uint8) into `hashes` (uint64, one a row)."""
+    for column in range(len(codes)):
+        for row in range(len(hashes)):
+            mixed = (hashes[row] + np.uint64(codes[column, row])) * np.uint64(0x9E3779B97F4A7C15)
+            hashes[row] = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

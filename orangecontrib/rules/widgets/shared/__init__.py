@@ -1,0 +1,1 @@
+"""Bases, Qt models and plots that widgets use. Widget discovery skips this package."""

@@ -1,0 +1,103 @@
+"""The base of the learner widgets: Orange's own, with the fit in the background."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from html import escape
+from typing import Any
+
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
+from Orange.widgets.widget import Msg
+
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.rows import check_training_data
+from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
+from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+
+
+class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # type: ignore[call-arg]
+    """Subclasses with more outputs override `fit_task`, `take_result` and `_send_model`."""
+
+    settings_version = 1
+
+    class Warning(OWBaseLearner.Warning):
+        model_notes = Msg("{}")
+        cancelled = Msg("Fitting was cancelled. Change a setting or resend the data to fit again.")
+
+    class Information(OWBaseLearner.Information):
+        model_notes = Msg("{}")
+
+    def __init__(self) -> None:
+        BackgroundMixin.__init__(self)
+        OWBaseLearner.__init__(self)
+
+    def add_bottom_buttons(self) -> None:
+        self.add_cancel_button(self.buttonsArea)
+        super().add_bottom_buttons()
+
+    def fit_task(self) -> Callable[[Progress], Any]:
+        """The work to do in the background. It must not refer to the widget."""
+        learner, data = deepcopy(self.learner), self.data
+        return lambda progress: learner(data, progress)
+
+    def take_result(self, result: Any) -> None:
+        """Keep what `fit_task` returned; None when there is no model (any more)."""
+        self.model = result
+
+    def check_data(self) -> bool:
+        self.valid_data = False
+        if self.data is not None and self.learner is not None:
+            self.Error.data_error.clear()
+            try:
+                check_training_data(self.data)
+                self.valid_data = True
+            except ValueError as error:
+                self.Error.data_error(str(error))
+        return self.valid_data
+
+    def update_model(self) -> None:
+        self.cancel()
+        self.show_fitting_failed(None)
+        self.Warning.cancelled.clear()
+        self.take_result(None)
+        self._show_notes()
+        if self.check_data():
+            self.run(self.fit_task())
+        else:
+            self._send_model()
+
+    def on_done(self, result: Any) -> None:
+        self.take_result(result)
+        if self.model is not None:
+            self.model.name = self.effective_learner_name()
+        self._show_notes()
+        self._send_model()
+
+    def on_exception(self, ex: Exception) -> None:
+        self.show_fitting_failed(ex)
+        self._send_model()
+
+    def on_cancelled(self) -> None:
+        self.Warning.cancelled()
+        self._send_model()
+
+    def _show_notes(self) -> None:
+        notes = getattr(self.model, "notes", ())
+        for group, warning in ((self.Warning, True), (self.Information, False)):
+            texts = [note.text for note in notes if note.warning == warning]
+            group.model_notes("\n".join(texts), shown=bool(texts))
+
+    def send_report(self) -> None:
+        report_items(self, "", [("Name", self.effective_learner_name())])
+        report_items(self, "Model parameters", self.get_learner_parameters())
+        if self.data:
+            target = self.data.domain.class_var.name
+            sizes = [("Rows", len(self.data)), ("Features", len(self.data.domain.attributes))]
+            report_items(self, "Data", [*sizes, ("Target", target)])
+        for note in getattr(self.model, "notes", ()):
+            self.report_paragraph(escape(note.text))
+        if hasattr(self.model, "rules"):
+            report_rules(self, self.model)
+
+    def onDeleteWidget(self) -> None:
+        self.shutdown()
+        super().onDeleteWidget()

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+setup(
+    name="Orange3-Rules",
+    version="0.1.0",
+    description="Readable IF-THEN rules for Orange, with honest evidence beside each rule.",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="GPL-3.0-or-later",
+    keywords=["orange3 add-on", "rule induction", "interpretable machine learning"],
+    python_requires=">=3.11",
+    packages=find_namespace_packages(include=["orangecontrib.*"], exclude=["*.__pycache__"]),
+    package_data={
+        "orangecontrib.rules": ["core/*.lark", "widgets/icons/*.svg", "tutorials/*.*"],
+    },
+    install_requires=[
+        "Orange3>=3.39",
+        "AnyQt",
+        "joblib>=1.4",
+        "lark>=1.2",
+        "numba>=0.60",
+        "numpy",
+        "pyqtgraph",
+        "scikit-learn>=1.6",
+        "scipy",
+    ],
+    extras_require={
+        "qt": ["PyQt6"],
+        "test": [
+            "clipspy",
+            "duckdb",
+            "hypothesis",
+            "pypmml",
+            "pytest",
+            "pytest-qt",
+            "pytest-xdist",
+        ],
+        "lint": ["import-linter", "mypy", "ruff"],
+        "doc": ["myst-parser", "sphinx"],
+    },
+    entry_points={
+        "orange.widgets": ["Rules = orangecontrib.rules.widgets"],
+        "orange.widgets.tutorials": ["rules = orangecontrib.rules.tutorials"],
+        "orange.canvas.help": ["html-index = orangecontrib.rules.widgets:WIDGET_HELP_PATH"],
+    },
+)

@@ -1,0 +1,34 @@
+import os
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+import pytest
+from hypothesis import HealthCheck, settings
+from Orange.data import Table
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+Table.LOCKING = True  # so that code which changes its input fails
+
+
+@pytest.fixture(scope="session")
+def iris():
+    return Table("iris")
+
+
+@pytest.fixture(scope="session")
+def heart():
+    return Table("heart_disease")
+
+
+@pytest.fixture(scope="session")
+def zoo():
+    return Table("zoo")

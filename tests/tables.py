@@ -1,0 +1,56 @@
+"""Generated tables for tests."""
+
+import numpy as np
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+
+AWKWARD_NAMES = (
+    "two words",
+    ' it\'s "quoted" ',
+    "<b>bold",
+    "line\nbreak",
+    "AND",
+    "=1+1",
+    "年齢",
+    "back\\slash; -- #",
+)
+COLOURS = ("blue", "green", "red")
+
+
+def table(columns, y, classes=("no", "yes"), weights=None, target="y"):
+    """`columns` maps a name to numbers, or to (codes, category names)."""
+    variables, values = [], []
+    for name, column in columns.items():
+        if isinstance(column, tuple):
+            variables.append(DiscreteVariable(name, values=column[1]))
+            values.append(column[0])
+        else:
+            variables.append(ContinuousVariable(name))
+            values.append(column)
+    X = np.column_stack(values).astype(float) if values else np.empty((len(y), 0))
+    domain = Domain(variables, DiscreteVariable(target, values=classes))
+    W = None if weights is None else np.array(weights, dtype=float)
+    return Table.from_numpy(domain, X, np.array(y, dtype=float), W=W)
+
+
+def concept(n=300, seed=0, noise=0.0, missing=0.0):
+    """Columns and labels of: yes if (size > 6) or (colour is red and dose > 3)."""
+    rng = np.random.default_rng(seed)
+    size, dose, spare = rng.uniform(0, 10, (3, n)).round(2)
+    colour = rng.integers(3, size=n).astype(float)
+    y = ((size > 6) | ((colour == 2) & (dose > 3))) ^ (rng.random(n) < noise)
+    for column in (size, dose, colour):
+        column[rng.random(n) < missing] = np.nan
+    return {"size": size, "dose": dose, "spare": spare, "colour": (colour, COLOURS)}, y
+
+
+def concept_table(*args, **kwargs):
+    return table(*concept(*args, **kwargs))
+
+
+def awkward_table(n=300, seed=0, missing=0.0):
+    """The same concept, with every name hard to print."""
+    columns, y = concept(n, seed, missing=missing)
+    columns["colour"] = (columns["colour"][0], AWKWARD_NAMES[4:7])
+    names = (AWKWARD_NAMES[1], AWKWARD_NAMES[2], AWKWARD_NAMES[0], AWKWARD_NAMES[3])
+    classes = (AWKWARD_NAMES[5], AWKWARD_NAMES[7])
+    return table(dict(zip(names, columns.values())), y, classes, target=AWKWARD_NAMES[4])
