@@ -17,7 +17,14 @@ from Orange.data.table import DomainTransformationError
 from orangecontrib.rules.core import storage
 from orangecontrib.rules.core.decision import Decision, Verdict
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.rows import Note, RulesWarning, absent_columns, convert, row_weights
+from orangecontrib.rules.core.rows import (
+    Note,
+    RulesWarning,
+    absent_columns,
+    convert,
+    row_weights,
+    table_checksum,
+)
 from orangecontrib.rules.core.rules import Rule, RuleTable
 
 if TYPE_CHECKING:
@@ -50,11 +57,14 @@ class RuleModel(ModelClassification):
     start:     the points with which each class starts; -inf for one that cannot be predicted
     scales:    by column name, the gap that counts as a whole missed condition (nearest)
     notes:     what the user should know about how the model was made
+    checksum:  of the training table, by which `was_trained_on` knows it again
     """
 
     name = "rules"
     instances = None
     original_data = None
+    learner: Any = None  # what made the model, for refitting it; not saved
+    training_ids: np.ndarray | None = None  # Orange's numbers for the training rows; not saved
 
     def __init__(
         self,
@@ -69,6 +79,7 @@ class RuleModel(ModelClassification):
         scales: Mapping[str, float] | None = None,
         notes: Iterable[Note] = (),
         arbiter: Arbiter | None = None,
+        checksum: int | None = None,
     ) -> None:
         super().__init__(domain)
         zeros = (0.0,) * len(domain.class_var.values)
@@ -81,11 +92,12 @@ class RuleModel(ModelClassification):
         self.scales = dict(scales or {})
         self.notes = tuple(notes)
         self.arbiter = arbiter
+        self.checksum = checksum
 
     def replace(self, **changes: Any) -> "RuleModel":
         parts = {name: getattr(self, name) for name in storage.PARTS}
         model = RuleModel(**(parts | changes))
-        model.name = self.name
+        model.name, model.learner, model.training_ids = self.name, self.learner, self.training_ids
         model.original_domain = changes.get("domain", self.original_domain)
         return model
 
@@ -136,6 +148,14 @@ class RuleModel(ModelClassification):
             prior=prior.round(storage.COUNT_DECIMALS),
             smoothing=default_smoothing(prior.tolist()),
         )
+
+    def was_trained_on(self, data: Table) -> bool:
+        """Whether `data` is the training table, in any order, or consists mostly of its rows."""
+        if not len(data) or self.checksum is None:
+            return False
+        if self.training_ids is not None and np.isin(data.ids, self.training_ids).mean() > 0.5:
+            return True
+        return table_checksum(data, self.original_domain) == self.checksum
 
     def data_to_model_domain(
         self, data: Table, progress_callback: Callable[..., Any] | None = None

@@ -7,6 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
+CHECKSUM_COLUMNS = 4
+
 
 class RulesWarning(UserWarning):
     """Something about the data that a script's author should know."""
@@ -59,6 +61,18 @@ def row_weights(data: Table) -> np.ndarray:
         raise ValueError("Some row weights are negative.")
     mean = weights[weights > 0].mean() if weights.any() else 1.0
     return weights / min(mean, 1.0)
+
+
+def table_checksum(data: Table, domain: Domain) -> int:
+    """One number for the target and a few features of `domain`, whatever the order of rows."""
+    step = max(len(domain.attributes) // CHECKSUM_COLUMNS, 1)
+    hashes = np.zeros(len(data), dtype=np.uint64)
+    for variable in (*domain.attributes[::step], *domain.class_vars):
+        if variable in data.domain:
+            column = np.nan_to_num(data.get_column(variable.name).astype(float))
+            hashes = (hashes + column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+            hashes ^= hashes >> np.uint64(32)
+    return int(hashes.sum())
 
 
 def absent_columns(variables: Iterable[Variable], domain: Domain) -> list[str]:

@@ -16,7 +16,7 @@ MODEL_VERSION = 1
 COUNT_DECIMALS = 4  # weighted counts are rounded in the model, so that its text is exact
 PARTS = (
     *("domain", "rules", "default", "decision", "prior"),
-    *("smoothing", "start", "scales", "notes", "arbiter"),
+    *("smoothing", "start", "scales", "notes", "arbiter", "checksum"),
 )
 
 

@@ -14,7 +14,13 @@ from Orange.preprocess.score import LearnerScorer
 
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.rows import Note, RulesWarning, check_training_data, target_problem
+from orangecontrib.rules.core.rows import (
+    Note,
+    RulesWarning,
+    check_training_data,
+    table_checksum,
+    target_problem,
+)
 from orangecontrib.rules.core.units import undo_transformations
 
 NO_RULES = Note("No rule does better than chance on this data; only the default remains.", True)
@@ -85,8 +91,10 @@ class RuleLearner(LearnerClassification, LearnerScorer):
             notes.append(Note(f"{rows} no target and took no part."))
         if not model.rules and sum(rows > 0 for rows in model.prior) > 1:
             notes.append(NO_RULES)
-        model = undo_transformations(model, down_to=data.domain).replace(notes=notes)
+        model = undo_transformations(model, down_to=data.domain)
+        model = model.replace(notes=notes, checksum=table_checksum(data, data.domain))
         model.name, model.original_domain = self.name, data.domain
+        model.learner, model.training_ids = self, data.ids
         model.used_vals = [np.flatnonzero(model.prior)]
         return model
 

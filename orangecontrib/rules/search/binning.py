@@ -38,7 +38,7 @@ def bin_table(
     y = rank[labels]
 
     X = data.X.tocsc() if sp.issparse(data.X) else data.X
-    allowed = np.setdiff1d(np.arange(X.shape[1]), _positions(domain, knowledge.never))
+    allowed = np.setdiff1d(np.arange(X.shape[1]), _forbidden(domain, knowledge.never))
     preferred = _positions(domain, knowledge.prefer)
     sources, notes = screen_columns(X, rows, allowed, preferred, y, w, progress.part(0, 0.3))
     columns = _Columns(domain, sources, y, w, knowledge)
@@ -90,6 +90,17 @@ def _group_equal(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _positions(domain: Domain, names: Any) -> np.ndarray:
     found = [domain.index(name) for name in names if name in domain]
     return np.array([i for i in found if 0 <= i < len(domain.attributes)], dtype=np.int64)
+
+
+def _forbidden(domain: Domain, names: tuple[str, ...]) -> np.ndarray:
+    """The named columns, and those that a preprocessor made from them."""
+
+    def is_forbidden(variable: Variable) -> bool:
+        source = getattr(variable.compute_value, "variable", None)
+        return variable.name in listed or (source is not None and is_forbidden(source))
+
+    listed = set(names)
+    return np.flatnonzero([is_forbidden(v) for v in domain.attributes] if listed else [])
 
 
 def _directions(domain: Domain, knowledge: Knowledge, classes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,45 @@
+"""Checking an expert's knowledge against the data that a learner is given."""
+
+from dataclasses import replace
+
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.conditions import Op, Tune, leaves
+from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.rules import Rule
+
+
+def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
+    """The rules to keep as a first-match model, or None if there are none.
+
+    Raises a `ValueError` that names the cause if any of the knowledge does not fit the data.
+    """
+    if not knowledge:
+        return None
+    _check(knowledge, data.domain)
+    if not knowledge.rules:
+        return None
+    rules = [replace(rule, counts=(), expert=True) for rule in knowledge.rules]
+    return RuleModel(data.domain, rules, Rule((), rules[0].target))
+
+
+def _check(knowledge: Knowledge, domain: Domain) -> None:
+    numeric = {*knowledge.cuts, *knowledge.directions}
+    categorical, others = set(), set(knowledge.prefer)
+    for condition in leaves(term for rule in knowledge.rules for term in rule.conditions):
+        if isinstance(condition.value, Tune):
+            raise ValueError(f"The threshold of '{condition.column}' must be tuned to be kept.")
+        if condition.op in (Op.IN, Op.NOT_IN):
+            categorical.add(condition.column)
+        else:
+            (others if condition.value is None else numeric).add(condition.column)
+    for name in sorted(numeric | categorical | others):
+        if name not in domain or not 0 <= domain.index(name) < len(domain.attributes):
+            raise ValueError(f"The knowledge names '{name}', which is not a feature of the data.")
+        if name in (numeric if domain[name].is_discrete else categorical):
+            kind = "categorical" if domain[name].is_discrete else "numeric"
+            raise ValueError(f"The knowledge does not fit '{name}', which is {kind} in this data.")
+    targets = {*knowledge.directions.values(), *(rule.target for rule in knowledge.rules)}
+    if unknown := targets - set(domain.class_var.values):
+        raise ValueError(f"The knowledge names the class '{min(unknown)}', which the data lacks.")
