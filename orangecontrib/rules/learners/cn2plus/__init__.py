@@ -1,0 +1,1 @@
+"""CN2+: separate and conquer with a beam search, then pruning."""
