@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from Orange.data import Table
 
+from tests.widgets.bench import Bench
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -32,3 +34,10 @@ def heart():
 @pytest.fixture(scope="session")
 def zoo():
     return Table("zoo")
+
+
+@pytest.fixture
+def bench(qtbot):
+    """Makes widgets and drives them through their signals."""
+    with Bench(qtbot.waitUntil) as made:
+        yield made
