@@ -3,12 +3,13 @@
 import math
 import re
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 from lark import Token
 from Orange.data import Domain
 
-from orangecontrib.rules.core.conditions import Term, Tune, leaves
+from orangecontrib.rules.core.conditions import Condition, Op, Term, Tune, leaves, substitute
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.lexicon import FORMAT_VERSION
@@ -59,15 +60,59 @@ class RuleText:
         return redo_rescaling(model, self.given_domain)
 
     def knowledge(self) -> Knowledge:
-        kept = tuple(Rule(rule.conditions, rule.target, expert=True) for rule in self.rules)
-        return replace(self.guidance, rules=kept)
+        text = self.in_given_units()
+        kept = tuple(Rule(rule.conditions, rule.target, expert=True) for rule in text.rules)
+        return replace(text.guidance, rules=kept)
+
+    def in_given_units(self) -> "RuleText":
+        """The same statements about the columns of `given_domain`."""
+        if self.domain is self.given_domain:
+            return self
+        target = self.domain.class_var.values[0]
+
+        @cache
+        def moved(condition: Condition) -> tuple[Any, ...]:
+            if isinstance(span := condition.value, Tune):
+                low, high = (moved_number(condition.column, end) for end in (span.low, span.high))
+                return (replace(condition, value=replace(span, low=low, high=high)),)
+            source = Domain([self.domain[condition.column]], self.domain.class_vars)
+            given = Domain([self.given_domain[condition.column]], self.domain.class_vars)
+            alone = RuleModel(source, [Rule((condition,), target)], Rule((), target))
+            return redo_rescaling(alone, given).rules[0].conditions
+
+        def moved_number(column: str, value: float) -> float:
+            if self.given_domain[column].is_discrete:
+                raise ValueError(f"'{column}' is discretized, so it has no thresholds to choose.")
+            return moved(Condition(column, Op.GE, value))[0].value
+
+        rules = [replace(r, conditions=substitute(r.conditions, moved)) for r in self.rules]
+        cuts = {
+            column: tuple(moved_number(column, point) for point in points)
+            for column, points in self.guidance.cuts.items()
+        }
+        scales = {
+            column: moved_number(column, scale) - moved_number(column, 0.0)
+            for column, scale in self.settings.get("scales", {}).items()
+            if self.given_domain[column].is_continuous
+        }
+        return replace(
+            self,
+            domain=self.given_domain,
+            rules=rules,
+            settings=self.settings | {"scales": scales},
+            guidance=replace(self.guidance, cuts=cuts),
+        )
 
 
-def read_rules(text: str, domain: Domain, progress: Progress = SILENT) -> RuleText:
+def read_rules(
+    text: str, domain: Domain, progress: Progress = SILENT, original_units: bool = False
+) -> RuleText:
     """Raises `RuleTextError`, a `ValueError` that points at the line and word."""
     if problem := target_problem(domain):
         raise ValueError(problem)
     reader = _Reader(domain)
+    if original_units:
+        reader.use_original_units()
     parse(text, lambda node: getattr(reader, f"read_{node.kind}")(*node.parts), progress)
     return reader.finish()
 
@@ -87,6 +132,13 @@ class _Reader:
             self.text.settings["smoothing"] = spread(self.smoothing, prior)
         return self.text
 
+    def use_original_units(self) -> None:
+        given = self.text.given_domain
+        if any(variable.compute_value is not None for variable in given.attributes):
+            original = original_domain(given)
+            if original.attributes != given.attributes:
+                self.text.domain, self.resolver = original, Resolver(original)
+
     def read_rule(
         self, otherwise: Token | None, opening: Any, test: Node, then: Any, outcome: Node
     ) -> None:
@@ -99,7 +151,7 @@ class _Reader:
 
     def read_default(self, keyword: Token, outcome: Node) -> None:
         self._check_before_default(keyword)
-        weight = 0.0 if self.text.decision == Decision.POINTS else 1.0
+        weight = 0.0 if "start" in self.text.settings else 1.0
         self.text.default = self._rule((), weight, *outcome.parts)
 
     def read_columns(self, keyword: Token, listed: Node) -> None:
@@ -145,8 +197,7 @@ class _Reader:
                 raise RuleTextError.at(value, reason)
             case "UNITS":
                 Names(["original"], "There are no units").find(value)
-                self.text.domain = original_domain(self.text.given_domain)
-                self.resolver = Resolver(self.text.domain)
+                self.use_original_units()
             case "DECIDE BY":
                 ways = Names(map(str, Decision), "Rules cannot decide by")
                 self.text.decision = Decision(ways.find(value))

@@ -1,0 +1,141 @@
+"""Rules that a person wrote, fitted to data."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.model import RuleModel, spread
+from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import Note
+from orangecontrib.rules.core.rules import Rule, RuleTable
+from orangecontrib.rules.learners.base import NO_RULES, Fit, RuleLearner
+from orangecontrib.rules.learners.measures import Measure
+from orangecontrib.rules.learners.tuning import Thresholds, tune, with_thresholds
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.reading import RuleText
+
+WRITTEN_COUNTS = Note(
+    "The counts in brackets are used as written, since counting again would change predictions. "
+    "Delete a rule's brackets to have it counted."
+)
+
+
+class ExpertRulesLearner(RuleLearner):
+    """Keeps the order and classes of typed rules, and takes the rest from the training rows:
+    `tune(low, high)` thresholds, probabilities, and the ELSE rule if the text has none.
+
+    measure:        what tuning maximises: "accuracy", "balanced accuracy", "MCC", "F1",
+                    "precision" or "recall"
+    target:         the class of F1, precision and recall; None takes the mean over classes
+    original_units: read thresholds in the units that columns had before they were normalized,
+                    as `UNITS original` does. Always so with `preprocessors`.
+    """
+
+    name = "expert rules"
+
+    def __init__(
+        self,
+        text: str = "",
+        measure: str = "accuracy",
+        target: str | None = None,
+        original_units: bool = False,
+        preprocessors: Any = None,
+    ) -> None:
+        super().__init__(preprocessors=preprocessors)
+        self.text = text
+        self.measure = measure
+        self.target = target
+        self.original_units = original_units
+
+    def read(self, domain: Domain, progress: Progress = SILENT) -> "RuleText":
+        from orangecontrib.rules.core.reading import read_rules  # loads lark
+
+        if not isinstance(self.text, str):
+            raise ValueError(f"text must be a string of rules, not {type(self.text).__name__}.")
+        original = self.original_units or bool(self.preprocessors)
+        return read_rules(self.text, domain, progress, original_units=original)
+
+    def learn(self, fit: Fit) -> RuleModel:
+        text = self.read(fit.data.domain, fit.progress.part(0, 0.3))
+        return self.fitted(text, fit.data, fit.progress.part(0.3, 1))
+
+    def fitted(self, text: "RuleText", data: Table, progress: Progress = SILENT) -> RuleModel:
+        """The model of a text that was read for the domain of `data`."""
+        text = text.in_given_units()
+        # With starting points, these decide what no rule matches.
+        open_default = text.default is None and "start" not in text.settings
+        draft = _draft(text)
+        measure, target = Measure.named(self.measure), self._target_index(data.domain)
+        thresholds = tune(draft, data, measure, target, open_default, progress.part(0, 0.8))
+        written = with_thresholds(draft, thresholds) if thresholds else draft
+        model = written.counted_on(data, progress.part(0.8, 1))
+        if "smoothing" in text.settings:
+            model = model.replace(smoothing=_written_smoothing(written, model.prior))
+        if open_default:
+            rows = model.default.counts if any(model.default.counts) else model.prior
+            commonest = model.rules.classes[int(np.argmax(rows))]
+            model = model.replace(default=replace(model.default, target=commonest))
+        if not thresholds:
+            return _with_deciding_counts(model, written, data)
+        return model.replace(notes=[_tuning_note(model, thresholds, measure)])
+
+    def finish(self, model: RuleModel, fit: Fit, data: Table) -> RuleModel:
+        model = super().finish(model, fit, data)
+        model.notes = tuple(note for note in model.notes if note != NO_RULES)  # none were sought
+        return model
+
+    def _target_index(self, domain: Domain) -> int | None:
+        if self.target is None:
+            return None
+        if self.target not in domain.class_var.values:
+            raise ValueError(f"target must be a class of the data, not {self.target!r}.")
+        return domain.class_var.values.index(self.target)
+
+
+def _draft(text: "RuleText") -> RuleModel:
+    classes = text.domain.class_var.values
+    rules = RuleTable.of(text.rules, classes)
+    rules = replace(rules, expert=np.ones(len(rules), dtype=bool))
+    if text.default is not None:
+        default = replace(text.default, expert=True)
+    elif start := text.settings.get("start"):
+        default = Rule((), classes[int(np.argmax(start))], weight=0.0)
+    else:
+        default = Rule((), classes[0])
+    return RuleModel(text.domain, rules, default, text.decision, **text.settings)
+
+
+def _written_smoothing(written: RuleModel, prior: tuple[float, ...]) -> tuple[float, ...]:
+    """An even amount goes to the classes that have rows now, whichever had some then."""
+    amount = max(written.smoothing)
+    is_even = written.smoothing == spread(amount, written.prior)
+    return spread(amount, prior) if is_even else written.smoothing
+
+
+def _with_deciding_counts(counted: RuleModel, written: RuleModel, data: Table) -> RuleModel:
+    """A pasted model keeps its predictions on its own data, even if it counts in its own way."""
+    stated = written.rules.counts.any(axis=1)
+    if counted.decision not in (Decision.VOTE, Decision.NEAREST) or not stated.any():
+        return counted
+    if any(written.prior) and not np.allclose(written.prior, counted.prior):
+        return counted
+    counts = np.where(stated[:, None], written.rules.counts, counted.rules.counts)
+    kept = counted.replace(rules=replace(counted.rules, counts=counts), smoothing=written.smoothing)
+    if np.array_equal(kept.decide(data).values, counted.decide(data).values):
+        return counted
+    return kept.replace(notes=[] if np.allclose(counts, counted.rules.counts) else [WRITTEN_COUNTS])
+
+
+def _tuning_note(model: RuleModel, thresholds: Thresholds, measure: Measure) -> Note:
+    tuned = [
+        Rule((replace(c, value=value),), model.default.target) for c, value in thresholds.items()
+    ]
+    shown = model.replace(rules=tuned).in_original_units()
+    printer = Printer(shown.domain, display=True)
+    phrases = ", ".join(printer.terms(rule.conditions) for rule in shown.rules)
+    return Note(f"Tuned for {measure} on the training rows: {phrases}.")

@@ -1,0 +1,232 @@
+"""Fitting the thresholds that rules leave open as `tune(low, high)`.
+
+One threshold is found exactly, by a sweep over the sorted rows. Several are swept in turn until
+none moves, from a number of starting points.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.conditions import Condition, Op, Tune, leaves, substitute
+from orangecontrib.rules.core.decision import BY_DEFAULT, Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.thresholds import threshold_between
+from orangecontrib.rules.learners.measures import Measure
+
+MAX_TUNES = 100
+MAX_ROUNDS = 12
+MAX_STARTS = 24
+START_SWEEPS = 96  # starts times thresholds: with many thresholds, fewer starts are tried
+START_ROWS = 20_000  # starts are compared on a sample, and the best is refined on all rows
+_SWEEP_CELLS = 1 << 20
+_TIE = 1e-12
+
+Thresholds = dict[Condition, float]
+
+
+def open_conditions(rules: Sequence[Rule]) -> list[Condition]:
+    found = (leaf for rule in rules for leaf in leaves(rule.conditions))
+    return list(dict.fromkeys(leaf for leaf in found if isinstance(leaf.value, Tune)))
+
+
+def closed(condition: Condition, thresholds: Mapping[Condition, float]) -> Condition:
+    return replace(condition, value=thresholds[condition]) if condition in thresholds else condition
+
+
+def with_thresholds(model: RuleModel, thresholds: Thresholds) -> RuleModel:
+    def close(condition: Condition) -> tuple[Condition]:
+        return (closed(condition, thresholds),)
+
+    return model.replace(rules=model.rules.with_terms(lambda term: substitute((term,), close)))
+
+
+def tuned_rules(rules: Sequence[Rule], data: Table, progress: Progress = SILENT) -> list[Rule]:
+    """An expert's rules with their thresholds tuned for accuracy, read as a list without ELSE."""
+    if not open_conditions(rules):
+        return list(rules)
+    draft = RuleModel(data.domain, rules, Rule((), rules[0].target))
+    thresholds = tune(draft, data, open_default=True, progress=progress)
+    fitted = with_thresholds(draft, thresholds).rules
+    return [replace(rule, conditions=new.conditions) for rule, new in zip(rules, fitted)]
+
+
+def tune(
+    draft: RuleModel,
+    data: Table,
+    measure: Measure = Measure.ACCURACY,
+    target: int | None = None,
+    open_default: bool = False,
+    progress: Progress = SILENT,
+) -> Thresholds:
+    """The best value for each open condition of `draft`, a model over the domain of `data`.
+
+    With `open_default`, rows that no rule matches get the commonest class among them.
+    """
+    tunes = open_conditions([Rule(draft.rules.terms, "")])
+    if not tunes:
+        return {}
+    if len(tunes) > MAX_TUNES:
+        raise ValueError(f"At most {MAX_TUNES} thresholds can be tuned, not {len(tunes):,}.")
+
+    def search_on(rows: np.ndarray) -> _Search:
+        def score(hits: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+            accuracy = Measure.ACCURACY.of(hits, predicted, actual, None)
+            return measure.of(hits, predicted, actual, target) + 1e-7 * accuracy  # settles ties
+
+        return _Search(draft, _used_part(draft, data, rows), tunes, score, open_default)
+
+    rows = np.flatnonzero(row_weights(data))
+    search = search_on(rows)
+    if len(tunes) == 1:
+        return search.climb(search.starts()[0], progress)[1]
+    rough = search
+    if len(rows) > START_ROWS:
+        rough = search_on(np.random.default_rng(0).choice(rows, START_ROWS, replace=False))
+    starts = rough.starts()
+    step = 0.8 / len(starts)
+    tops = [rough.climb(s, progress.part(i * step, (i + 1) * step)) for i, s in enumerate(starts)]
+    best = max(tops, key=lambda top: round(top[0], 11))[1]
+    return best if rough is search else search.climb(best, progress.part(0.8, 1))[1]
+
+
+def _used_part(model: RuleModel, data: Table, rows: np.ndarray) -> Table:
+    names = model.rules.columns
+    X = data.X.tocsr() if sp.issparse(data.X) else data.X
+    X = X[:, [data.domain.index(name) for name in names]][rows]
+    X = X.toarray() if sp.issparse(X) else X
+    # Not `from_numpy`, which may refuse infinities.
+    part = Table.from_domain(Domain([data.domain[name] for name in names], data.domain.class_var))
+    with part.unlocked_reference():
+        part.X, part.Y = np.ascontiguousarray(X, dtype=float), data.Y[rows]
+        part.W, part.metas = row_weights(data)[rows], np.empty((len(rows), 0), dtype=object)
+    return part
+
+
+class _Search:
+    def __init__(
+        self,
+        draft: RuleModel,
+        data: Table,
+        tunes: list[Condition],
+        score: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray],
+        open_default: bool,
+    ) -> None:
+        self.data, self.tunes, self.score, self.open_default = data, tunes, score, open_default
+        self.y, self.w = data.Y.astype(np.int64), data.W
+        self.actual = np.bincount(self.y, self.w, len(draft.prior))
+        self.draft = draft.replace(domain=data.domain, prior=self.actual)
+        self.movable = {condition: self._rows_in_range(condition) for condition in tunes}
+
+    def starts(self) -> list[Thresholds]:
+        """The middle of each range's values, then points spread evenly over all combinations."""
+        n_starts = min(max(START_SWEEPS // len(self.tunes), 3), MAX_STARTS)
+        strata = np.tile(np.linspace(0, 1, n_starts - 1), (len(self.tunes), 1))
+        shares = np.random.default_rng(0).permuted(strata, axis=1)
+        columns = []
+        for condition, spread in zip(self.tunes, shares):
+            values = [condition.value.low, *np.unique(self.movable[condition][1])]
+            chosen = (np.append(0.5, spread) * (len(values) - 1)).astype(int)
+            columns.append([float(values[index]) for index in chosen])
+        return [dict(zip(self.tunes, start)) for start in zip(*columns)]
+
+    def climb(self, thresholds: Thresholds, progress: Progress) -> tuple[float, Thresholds]:
+        # Where counts take part in deciding, they move with the thresholds, and a sweep is a guess.
+        guessing = self.draft.decision in (Decision.VOTE, Decision.NEAREST)
+        best, settled, n_steps = (-np.inf, thresholds), 0, MAX_ROUNDS * len(self.tunes)
+        for step in range(n_steps):
+            progress(step / n_steps)
+            condition = self.tunes[step % len(self.tunes)]
+            draft = self._counted(thresholds) if guessing else self.draft
+            score, value = self._sweep(draft, thresholds, condition)
+            settled = settled + 1 if value == thresholds[condition] else int(not guessing)
+            thresholds = thresholds | {condition: value}
+            if guessing:
+                score = self._score_of(self._outcomes(self._counted(thresholds), thresholds))
+            if score >= best[0] - _TIE or step < len(self.tunes):
+                best = score, thresholds
+            if settled >= len(self.tunes):
+                break
+        return best
+
+    def _counted(self, thresholds: Thresholds) -> RuleModel:
+        counted = with_thresholds(self.draft, thresholds).counted_on(self.data)
+        rules = replace(self.draft.rules, counts=counted.rules.counts)
+        smoothing = self.draft.smoothing if any(self.draft.smoothing) else counted.smoothing
+        return self.draft.replace(rules=rules, smoothing=smoothing)
+
+    def _rows_in_range(self, condition: Condition) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the threshold can pass, in the order of their values, and those values."""
+        values, span = self.data.X[:, self.data.domain.index(condition.column)], condition.value
+        if condition.op in (Op.GT, Op.LE):
+            rows = np.flatnonzero((values > span.low) & (values <= span.high))
+        else:
+            rows = np.flatnonzero((values >= span.low) & (values < span.high))
+        rows = rows[np.argsort(values[rows])]
+        return rows, values[rows]
+
+    def _outcomes(self, draft: RuleModel, thresholds: Thresholds) -> np.ndarray:
+        """Each row's class; -1 if it is left to an open default."""
+        verdict = with_thresholds(draft, thresholds).decide(self.data.X)
+        if self.open_default:
+            verdict.values[verdict.rule == BY_DEFAULT] = -1
+        return verdict.values
+
+    def _sweep(
+        self, draft: RuleModel, thresholds: Thresholds, condition: Condition
+    ) -> tuple[float, float]:
+        """The best score, and value of one threshold, while the others stay."""
+        span = condition.value
+        before = self._outcomes(draft, thresholds | {condition: span.low})
+        after = self._outcomes(draft, thresholds | {condition: span.high})
+        rows, values = self.movable[condition]
+        changing = before[rows] != after[rows]
+        rows, values = rows[changing], values[changing]
+        firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+        bounds = np.append(firsts, len(rows))
+
+        # Gap k lies above the first k distinct values, whose rows have their `after` outcome.
+        tally = self._tally(slice(None), before, 0, 1)
+        scores = [self._scores(tally)]
+        step = max(_SWEEP_CELLS // len(self.actual), 1)
+        for start in range(0, len(firsts), step):
+            sizes = np.diff(bounds[start : start + step + 1])
+            passed = rows[bounds[start] : bounds[start] + sizes.sum()]
+            groups = np.repeat(np.arange(len(sizes)), sizes), len(sizes)
+            change = self._tally(passed, after, *groups) - self._tally(passed, before, *groups)
+            tally = tally[:, -1:] + change.cumsum(axis=1)
+            scores.append(self._scores(tally))
+        score = np.concatenate(scores)
+
+        edges = np.concatenate([[span.low], values[firsts], [span.high]])
+        gap = int(np.where(score >= score.max() - _TIE, np.diff(edges / 2), -1).argmax())
+        low, high = float(edges[gap]), float(edges[gap + 1])
+        value = threshold_between(self.data.domain[condition.column], low, high)
+        return float(score[gap]), high if value == low and condition.op in (Op.GE, Op.LT) else value
+
+    def _tally(
+        self, rows: np.ndarray | slice, outcomes: np.ndarray, groups: np.ndarray | int, n: int
+    ) -> np.ndarray:
+        """Weights (3, groups, classes): hits, predictions, and the rows left to an open default."""
+        y, w, said = self.y[rows], self.w[rows], outcomes[rows]
+        n_classes, left = len(self.actual), said < 0
+        cells = groups * n_classes + np.where(left, y, said)
+        parts = [np.bincount(cells, w * kind, n * n_classes) for kind in (said == y, ~left, left)]
+        return np.reshape(parts, (3, n, n_classes))
+
+    def _scores(self, tally: np.ndarray) -> np.ndarray:
+        hits, predicted, left = tally
+        if self.open_default:
+            commonest = left.argmax(axis=1)[:, None] == np.arange(left.shape[1])
+            hits = hits + commonest * left
+            predicted = predicted + commonest * left.sum(axis=1, keepdims=True)
+        return self.score(hits, predicted, self.actual)
+
+    def _score_of(self, outcomes: np.ndarray) -> float:
+        return float(self._scores(self._tally(slice(None), outcomes, 0, 1))[0])
