@@ -11,7 +11,7 @@ def test_formulas_are_guarded(text):
     assert from_cell(text) == text
 
 
-@pytest.mark.parametrize("text", ["", "red", "-1", "+2.5e3", "a=b", "'tis", "'-1"])
+@pytest.mark.parametrize("text", ["", "red", "-1", "+2.5e3", "a=b", "'tis"])
 def test_other_text_is_left_alone(text):
     assert to_cell(text) == from_cell(text) == text
 

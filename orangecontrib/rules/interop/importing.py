@@ -1,0 +1,174 @@
+"""Orange's trees, forests and CN2 models as rule models."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from Orange.base import Model
+from Orange.classification.random_forest import RandomForestClassifier
+from Orange.classification.rules import _RuleClassifier
+from Orange.classification.tree import SklTreeClassifier
+from Orange.data import Domain
+from Orange.tree import TreeModel
+
+from orangecontrib.rules.core.conditions import Condition, Op, simplify
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import Note, row_weights
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.units import undo_transformations
+from orangecontrib.rules.interop import trees
+
+_TREE_UNKNOWNS = Note(
+    "Rows with unknown values may be predicted differently: where the tree {}, no rule matches "
+    "and ELSE decides, by the classes of all training rows."
+)
+_FOREST_UNKNOWNS = Note(
+    "Rows with unknown values may be predicted differently: where the forest fills in an unknown "
+    "value, the trees that need it do not vote here."
+)
+_CN2_UNKNOWNS = Note(
+    "Rows with unknown values may be predicted differently: CN2 fills them in, while here a "
+    "condition on an unknown value is not met."
+)
+_EMPTY_BRANCHES = Note(
+    "Where a branch of the tree is empty, a shorter rule with the counts of the node above decides."
+)
+_BOOTSTRAP = Note("Each rule counts the rows of the sample that its tree was grown on.")
+_LONG_THRESHOLDS = Note(
+    "Thresholds have many digits, since scikit-learn rounds values to 32 bits before comparing."
+)
+_DECAYED = Note("Counts are weighted rows, as CN2 had them when it found each rule.")
+_CN2_OPS = {"==": Op.EQ, "!=": Op.NE, "<=": Op.LE, ">=": Op.GE}
+
+
+def to_rules(model: Any, progress: Progress = SILENT) -> RuleModel:
+    """A rule model that predicts as `model` does on rows without unknowns.
+
+    Rule models pass through. Orange's Tree, CN2 and Random Forest are converted, and the result's
+    `notes` say how unknowns are treated differently. Anything else raises a `ValueError`.
+    """
+    if isinstance(model, RuleModel):
+        return model
+    if not isinstance(model, Model):
+        raise ValueError(f"Rules can be read from a fitted model, not a {type(model).__name__}.")
+    if model.domain is not None and not model.domain.has_discrete_class:
+        raise ValueError(f"{_title(model)} does not predict one categorical target, as rules do.")
+    if isinstance(model, TreeModel):
+        rules = _from_native_tree(model, progress)
+    elif isinstance(model, SklTreeClassifier | RandomForestClassifier):
+        rules = _from_sklearn(model, progress)
+    elif isinstance(model, _RuleClassifier) and (decision := _cn2_decision(model)):
+        rules = _from_cn2(model, decision)
+    else:
+        raise ValueError(
+            f"{_title(model)} cannot be read as rules. "
+            "Use a rule model, or Orange's Tree, CN2 Rule Induction or Random Forest."
+        )
+    rules.name = getattr(model, "name", None) or rules.name
+    rules.original_domain = model.original_domain
+    return rules
+
+
+def _title(model: Model) -> str:
+    return f"The model '{getattr(model, 'name', None) or type(model).__name__}'"
+
+
+def _from_native_tree(model: TreeModel, progress: Progress) -> RuleModel:
+    tests: trees.Tests = {}
+    tree = trees.native_tree(model.root, tests)
+    notes = [Note(_TREE_UNKNOWNS.text.format("stops at an unknown value"))]
+    if set(tree.deciding) & set(tree.parents):
+        notes.append(_EMPTY_BRANCHES)
+    return _from_tree(model, tree, tests, notes, progress)
+
+
+def _from_tree(
+    model: Model, tree: trees.Tree, tests: trees.Tests, notes: list[Note], progress: Progress
+) -> RuleModel:
+    tree = tree._replace(deciding=[node for node in tree.deciding if node])  # the root is ELSE
+    domain, rules = trees.paths_as_rules(
+        [tree], tests, model.domain, model.original_domain, progress
+    )
+    prior = tree.counts[0]
+    return RuleModel(domain, rules, _majority_rule(prior, domain), prior=prior, notes=notes)
+
+
+def _from_sklearn(model: Any, progress: Progress) -> RuleModel:
+    estimator, tests = model.skl_model, trees.Tests()
+    members = getattr(estimator, "estimators_", [estimator])
+    grown = []
+    for member in members:
+        progress(len(grown) / len(members) / 3)
+        classes = estimator.classes_.astype(int)
+        grown.append(trees.sklearn_tree(member.tree_, classes, model.domain, tests))
+    if isinstance(model, SklTreeClassifier):
+        notes = [Note(_TREE_UNKNOWNS.text.format("fills in an unknown value")), _LONG_THRESHOLDS]
+        return _from_tree(model, grown[0], tests, notes, progress.part(1 / 3, 1))
+    domain, rules = trees.paths_as_rules(
+        grown, tests, model.domain, model.original_domain, progress.part(1 / 3, 1)
+    )
+    rules = replace(rules, weights=1 / rules.counts.sum(axis=1))  # each tree has one vote
+    prior = _training_rows(model, np.mean([tree.counts[0] for tree in grown], axis=0))
+    notes = [_FOREST_UNKNOWNS, _BOOTSTRAP, _LONG_THRESHOLDS]
+    default = _majority_rule(prior, domain)
+    return RuleModel(domain, rules, default, Decision.VOTE, prior=prior, notes=notes)
+
+
+def _training_rows(model: Model, estimate: np.ndarray) -> np.ndarray:
+    """Rows of each class, from the training data if the model still holds it."""
+    data = getattr(model, "original_data", None) or getattr(model, "instances", None)
+    if not data or data.domain.class_var is not model.domain.class_var:
+        return estimate
+    return np.bincount(np.nan_to_num(data.Y).astype(int), row_weights(data), len(estimate))
+
+
+def _majority_rule(counts: np.ndarray, domain: Domain) -> Rule:
+    return Rule((), domain.class_var.values[counts.argmax()], tuple(map(float, counts)))
+
+
+def _cn2_decision(model: _RuleClassifier) -> Decision | None:
+    """Ask the model, since the widget's one keeps its choice in translated words."""
+    probe = copy(model)
+    probe.ordered_predict = lambda _: Decision.FIRST_MATCH
+    probe.unordered_predict = lambda _: Decision.VOTE
+    answer = probe.predict(np.empty((0, len(model.domain.attributes))))
+    return answer if isinstance(answer, Decision) else None
+
+
+def _from_cn2(model: _RuleClassifier, decision: Decision) -> RuleModel:
+    domain, classes = model.domain, model.domain.class_var.values
+    *found, last = model.rule_list
+    if decision == Decision.FIRST_MATCH:
+        last = next((rule for rule in found if not rule.selectors), last)
+        found = found[: [rule is last for rule in model.rule_list].index(True)]
+    rules = []
+    for source in filter(len, found):
+        terms = simplify([_cn2_condition(s, domain) for s in source.selectors], domain)
+        rule = replace(_majority_rule(source.curr_class_dist, domain), conditions=terms)
+        if decision == Decision.VOTE:  # with Laplace's probabilities, weighed by the rule's rows
+            rows = sum(rule.counts)
+            weight = rows / (rows + len(classes))
+            rule = replace(rule, target=classes[source.prediction], weight=weight)
+        rules.append(rule)
+    weighted = any(count % 1 for rule in rules for count in rule.counts)
+    imported = RuleModel(
+        domain,
+        rules,
+        _majority_rule(last.curr_class_dist, domain),
+        decision,
+        prior=model.rule_list[0].initial_class_dist,
+        smoothing=[1.0] * len(classes),
+        notes=[_CN2_UNKNOWNS, _DECAYED] if weighted else [_CN2_UNKNOWNS],
+    )
+    return undo_transformations(imported, down_to=model.original_domain, keep_imputation=False)
+
+
+def _cn2_condition(selector: Any, domain: Domain) -> Condition:
+    variable, op = domain.attributes[selector.column], _CN2_OPS[selector.op]
+    if variable.is_discrete:
+        category = (variable.values[int(selector.value)],)
+        return Condition(variable.name, Op.IN if op == Op.EQ else Op.NOT_IN, category)
+    return trees.comparison(variable.name, op, float(selector.value))
