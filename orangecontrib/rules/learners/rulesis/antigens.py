@@ -1,0 +1,228 @@
+"""Adding a table's rows to a network as antigens, without counting any row twice."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.preprocess.discretize import Discretizer
+from Orange.preprocess.transformation import Normalizer
+
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import Note, row_weights
+from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network
+from orangecontrib.rules.search.screening import column_blocks
+
+ODD = np.uint64(0x9E3779B97F4A7C15)
+ROUNDING = 1e-9  # share of a row's weight that is no new weight
+
+
+def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Network, np.ndarray]:
+    """`memory` followed by the rows of `data` that it lacks, which are still unbound.
+
+    Also returns, for each row of `data`, its place in the network, or -1 if it is not new.
+    """
+    weights = row_weights(data)
+    rows = np.flatnonzero(weights)
+    if memory is None:
+        domain = Domain(data.domain.attributes, data.domain.class_var)
+    else:
+        domain = _shared_domain(memory, data.domain)
+    X, y = _in_domain(data, rows, domain)
+    marks = fingerprint(X, y, domain, progress=progress)
+    weights = weights[rows]
+    if memory is not None:
+        weights = _unseen_weights(marks, weights, memory)
+        new = np.flatnonzero(weights)
+        X, y, marks, weights, rows = X[new], y[new], marks[new], weights[new], rows[new]
+
+    state = np.zeros(len(rows), dtype=STATE)
+    state["founder"] = UNBOUND
+    _, first, group = np.unique(marks, return_index=True, return_inverse=True)
+    state["weight"][first] = np.bincount(group, weights)
+    places = np.full(len(data), -1)
+    places[rows] = np.arange(len(rows)) + (0 if memory is None else len(memory.data))
+    if memory is None:
+        table = make_table(domain, X, y, weights)
+        return Network(table, state, marks, np.arange(0), {}, recipes_of(domain)), places
+
+    old_X, old_y = _in_domain(memory.data, np.arange(len(memory.data)), domain)
+    if sp.issparse(X) or sp.issparse(old_X):
+        X = sp.vstack([sp.csr_matrix(old_X), sp.csr_matrix(X)], format="csr")
+    else:
+        X = np.vstack([old_X, X])
+    return replace(
+        memory,
+        data=make_table(domain, X, np.append(old_y, y), np.append(memory.data.W, weights)),
+        state=np.concatenate([memory.state, state]),
+        fingerprints=np.append(memory.fingerprints, marks),
+    ), places
+
+
+def make_table(domain: Domain, X: Any, y: np.ndarray, weights: np.ndarray) -> Table:
+    return Table.from_numpy(domain, X, y, W=weights, ids=np.arange(len(y)))
+
+
+def admission_notes(data: Table, memory: Network, places: np.ndarray) -> list[Note]:
+    n_new = int((places >= 0).sum())
+    n_known = int(np.count_nonzero(row_weights(data))) - n_new
+    text = f"Rows in memory: {len(memory.data):,}; new: {n_new:,}; seen before: {n_known:,}."
+    notes = [Note(text)]
+    remembered = {variable.name for variable in memory.data.domain.attributes}
+    if extra := [v.name for v in data.domain.attributes if v.name not in remembered]:
+        notes.append(Note(f"Ignored because the memory lacks them: {_listed(extra)}.", True))
+    return notes
+
+
+def fingerprint(
+    X: Any, y: np.ndarray, domain: Domain, columns: Any = None, progress: Progress = SILENT
+) -> np.ndarray:
+    """Uint64 (rows,): a hash of each row's class and `columns` (by default all).
+
+    It goes by names, and is the same for dense and sparse rows.
+    """
+    if columns is not None and len(columns) < X.shape[1]:
+        X, variables = X[:, columns], [domain.attributes[column] for column in columns.tolist()]
+    else:
+        variables = domain.attributes
+    keys = _keys(variable.name for variable in variables)
+    discrete = [column for column, variable in enumerate(variables) if variable.is_discrete]
+    marks = _keys(domain.class_var.values)[y.astype(int)]
+    by_column = X.tocsc() if discrete and sp.issparse(X) else X
+    for done, column in enumerate(discrete):
+        progress(done / len(discrete) / 2)
+        names = np.append(_keys(variables[column].values), ODD)
+        codes = np.fmin(_column(by_column, column), len(names) - 1).astype(int)
+        marks += _mix(names, keys[column])[codes]
+    keys[discrete] = 0  # so that their codes add nothing below
+    for block in column_blocks(X.shape[0], max(X.size // max(X.shape[0], 1), 1)):
+        progress((1 + block.start / X.shape[0]) / 2)
+        part = X[block]
+        if sp.issparse(part):
+            sums = np.append(np.uint64(0), _mix(_bits(part.data), keys[part.indices]).cumsum())
+            marks[block] += np.diff(sums[part.indptr])
+        else:
+            marks[block] += _mix(_bits(part), keys).sum(axis=1)
+    return marks
+
+
+def recipes_of(domain: Domain) -> dict[str, str]:
+    computed = (v for v in domain.attributes if v.compute_value is not None)
+    return {variable.name: recipe for variable in computed if (recipe := _recipe(variable))}
+
+
+def _recipe(variable: Variable) -> str:
+    step = variable.compute_value
+    source = getattr(step, "variable", None)
+    earlier = _recipe(source) if isinstance(source, Variable) else ""
+    if isinstance(step, Normalizer):
+        return f"{earlier} normalized {step.offset:.12g} {step.factor:.12g}"
+    if isinstance(step, Discretizer):
+        return f"{earlier} discretized {' '.join(f'{point:.12g}' for point in step.points)}"
+    return earlier
+
+
+def _shared_domain(memory: Network, domain: Domain) -> Domain:
+    """The memory's columns as `domain` has them, with the categories and classes of both."""
+    old = memory.data.domain
+    if domain.class_var.name != old.class_var.name:
+        raise ValueError(
+            f"The memory's target is '{old.class_var.name}', not '{domain.class_var.name}'."
+        )
+    present = {variable.name: variable for variable in domain.attributes}
+    if absent := [v.name for v in old.attributes if type(present.get(v.name)) is not type(v)]:
+        raise ValueError(f"The data lacks {_listed(absent)} as the memory knows it.")
+    recipes = recipes_of(domain)
+    if other := [
+        v.name for v in old.attributes if recipes.get(v.name) != memory.recipes.get(v.name)
+    ]:
+        raise ValueError(
+            f"The memory has {_listed(other)} normalized or discretized in another way. "
+            "Leave the columns as they are, or use Apply Domain to treat all rows alike."
+        )
+    attributes = [_with_values_of(present[v.name], v) for v in old.attributes]
+    # Always a new target: equal domains may differ in their categories, and this one must win.
+    target = _with_values_of(domain.class_var, old.class_var).copy(domain.class_var.compute_value)
+    return Domain(attributes, target)
+
+
+def _with_values_of(variable: Variable, old: Variable) -> Variable:
+    if not variable.is_discrete or set(old.values) <= set(variable.values):
+        return variable
+    values = tuple(dict.fromkeys(variable.values + old.values))
+    return DiscreteVariable(variable.name, values, variable.compute_value, sparse=variable.sparse)
+
+
+def _in_domain(data: Table, rows: np.ndarray, domain: Domain) -> tuple[Any, np.ndarray]:
+    """A copy of the features and classes of `rows`, with columns and categories found by name."""
+    own = {variable.name: column for column, variable in enumerate(data.domain.attributes)}
+    sources = [own[variable.name] for variable in domain.attributes]
+    X = (sp.csr_matrix(data.X) if sp.issparse(data.X) else data.X)[rows].astype(float, copy=False)
+    if sources != list(range(X.shape[1])):
+        X = X[:, sources]
+    renumbered = {
+        column: _renumber(_column(X, column), before, variable)
+        for column, variable in enumerate(domain.attributes)
+        if variable.is_discrete
+        and (before := data.domain.attributes[sources[column]]).values
+        != variable.values[: len(before.values)]
+    }
+    if sp.issparse(X):
+        if renumbered:
+            kept = np.setdiff1d(np.arange(X.shape[1]), list(renumbered))
+            parts = [X[:, kept], sp.csr_matrix(np.column_stack(list(renumbered.values())))]
+            X = sp.hstack(parts, format="csr")[:, np.argsort([*kept, *renumbered])]
+        X.sum_duplicates()
+    else:
+        for column, codes in renumbered.items():
+            X[:, column] = codes
+    return X, _renumber(data.Y[rows], data.domain.class_var, domain.class_var)
+
+
+def _renumber(codes: np.ndarray, before: Variable, after: Variable) -> np.ndarray:
+    places = {name: place for place, name in enumerate(after.values)}
+    table = np.array([*map(places.get, before.values), np.nan], dtype=float)
+    return table[np.fmin(codes, len(before.values)).astype(int)]
+
+
+def _unseen_weights(marks: np.ndarray, weights: np.ndarray, memory: Network) -> np.ndarray:
+    """Of equal rows, only the weight beyond what the memory has of them is new."""
+    order = np.argsort(marks, kind="stable")
+    ordered = marks[order]
+    found = np.minimum(ordered.searchsorted(memory.fingerprints), len(marks) - 1)
+    known = np.bincount(found, memory.data.W * (ordered[found] == memory.fingerprints), len(marks))
+    first, totals = ordered.searchsorted(ordered), weights[order].cumsum()
+    beyond = totals - (totals - weights[order])[first] - known[first]
+    unseen = np.empty(len(marks))
+    unseen[order] = np.where(known[first] > 0, np.minimum(beyond, weights[order]), weights[order])
+    return np.where(unseen > ROUNDING * np.maximum(totals[-1] / 1e3, weights), unseen, 0.0)
+
+
+def _column(X: Any, column: int) -> np.ndarray:
+    return X[:, [column]].toarray().ravel() if sp.issparse(X) else X[:, column]
+
+
+def _keys(names: Iterable[str]) -> np.ndarray:
+    encoded = (name.encode(errors="surrogatepass") for name in names)
+    sums = [zlib.crc32(name) << 32 | zlib.crc32(name[::-1]) for name in encoded]
+    return _mix(np.array(sums, dtype=np.uint64), ODD) | np.uint64(1)
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)  # one NaN, one zero
+
+
+def _mix(bits: np.ndarray, key: Any) -> np.ndarray:
+    """Scramble, except that 0 stays 0, as the cells that a sparse table leaves out."""
+    mixed = (bits ^ bits >> np.uint64(32)) * key
+    mixed ^= mixed >> np.uint64(29)
+    mixed *= ODD
+    return mixed ^ mixed >> np.uint64(32)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return ", ".join(map(repr, names[:5])) + more

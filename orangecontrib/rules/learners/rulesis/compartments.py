@@ -1,0 +1,85 @@
+"""Cutting a large network into compartments, so that time grows with the rows, not their square.
+
+An antibody is the least box around antigens of one compartment, so it cannot match an antigen of
+another: within a compartment, the algorithm sees all that it would see in the whole.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.learners.rulesis.network import UNBOUND, Cut, Network, Path, read_cells
+
+CAPACITY = 1024  # antigens; a compartment in use is cut only at twice this
+SAMPLE = 256  # antigens by which a cut is chosen
+LEAST_SHARE = 0.01  # of the antigens that a cut must part from the rest
+MAX_DEPTH = 500
+
+
+def compartments(network: Network, queue: np.ndarray, progress: Progress) -> list[np.ndarray]:
+    """The antigens of each compartment that has some in `queue`: the bound ones, then the queue.
+
+    For a network under construction: it adds cuts, and unbinds antigens where it cuts.
+    """
+    founders = network.state["founder"]
+    pending: list[tuple[Path, np.ndarray]] = [((), np.append(np.flatnonzero(founders >= 0), queue))]
+    found, n_done, n_all = [], 0, len(pending[0][1])
+    while pending:
+        progress(n_done / max(n_all, 1))
+        path, rows = pending.pop()
+        if not len(rows) or founders[rows[-1]] != UNBOUND:
+            continue
+        limit = CAPACITY if founders[rows[0]] == UNBOUND else 2 * CAPACITY
+        crowded = len(rows) > limit and path not in network.cuts and len(path) < MAX_DEPTH
+        if crowded and (cut := _choose_cut(network, rows)):
+            network.cuts[path], founders[rows] = cut, UNBOUND
+        if path in network.cuts:
+            parts = _branches(network, rows, network.cuts[path])
+            pending += [((*path, branch), part) for branch, part in parts]
+        else:
+            found.append(rows)
+            n_done += len(rows)
+    return found
+
+
+def _branches(
+    network: Network, rows: np.ndarray, cut: Cut
+) -> Iterator[tuple[str | None, np.ndarray]]:
+    column, threshold = cut
+    variable, X = network.data.domain.attributes[column], network.data.X
+    dense = isinstance(X, np.ndarray)
+    values = X[:, column][rows] if dense else read_cells(X, rows, np.array([column])).ravel()
+    names = variable.values if variable.is_discrete else ("low", "high")
+    codes = np.where(np.isnan(values), len(names), values if variable.is_discrete else 0)
+    codes = (codes if variable.is_discrete else codes + (values > threshold)).astype(np.int64)
+    for code in np.flatnonzero(np.bincount(codes)).tolist():
+        yield names[code] if code < len(names) else None, rows[codes == code]
+
+
+def _choose_cut(network: Network, rows: np.ndarray) -> Cut | None:
+    """At the median of the column that parts the classes best, or else the rows most evenly."""
+    if not len(network.columns):
+        return None
+    sample = rows[:: len(rows) // SAMPLE]
+    values, attributes = network.values(sample), network.data.domain.attributes
+    discrete = np.array([attributes[column].is_discrete for column in network.columns.tolist()])
+    ordered = np.sort(values, axis=0)
+    known = (~np.isnan(values)).sum(axis=0)
+    medians = np.take_along_axis(ordered, (known // 2)[None], axis=0)[0]
+    with np.errstate(over="ignore"):
+        just_below = np.nextafter(medians, -np.inf)
+    tied_at_top = (values > medians).sum(axis=0) < (values < medians).sum(axis=0)
+    thresholds = np.where(tied_at_top, just_below, medians)
+    sides = np.where(discrete, values == values[0], values <= thresholds)
+
+    labels = np.unique(network.data.Y[sample], return_inverse=True)[1]
+    members = np.equal.outer(np.arange(labels.max() + 1), labels).astype(float)
+    shares = sides.mean(axis=0)
+    surplus = members @ sides - members.sum(axis=1, keepdims=True) * shares
+    evenness = np.minimum(shares, 1 - shares)
+    scores = np.where(evenness < LEAST_SHARE, 0, (surplus**2).sum(axis=0) + len(sample) * evenness)
+    best = int(scores.round(6).argmax())
+    if not scores[best]:
+        return None
+    return int(network.columns[best]), 0.0 if discrete[best] else float(thresholds[best])

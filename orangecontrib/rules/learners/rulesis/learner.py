@@ -1,0 +1,154 @@
+"""The RULES-IS learner."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.base import Fit, RuleLearner, check_range
+from orangecontrib.rules.learners.rulesis import steps
+from orangecontrib.rules.learners.rulesis.antibodies import active_rules
+from orangecontrib.rules.learners.rulesis.antigens import admission_notes, admit
+from orangecontrib.rules.learners.rulesis.network import Digest, Network
+from orangecontrib.rules.search.binning import bin_table
+
+# Simplified rules are made anew once the rows, or the errors on them, have grown by these shares.
+MORE_ROWS, MORE_ERRORS = 0.1, 0.05
+MAX_TOLERANCE = 0.49
+
+
+class RulesISLearner(RuleLearner):
+    """Bottom-up, incremental rule induction with an immune network (Pham and Soroka).
+
+    noise_tolerance: the share of other classes among an antibody's rows above which it is
+        decomposed; with 0, any one of them decomposes it
+    simplify: whether to turn the active layer into a few short rules
+    memory:   a network to go on from, as `train` returns it; it is not changed
+    n_jobs:   threads; by default all cores
+    """
+
+    name = "RULES-IS"
+
+    def __init__(
+        self,
+        preprocessors: Any = None,
+        noise_tolerance: float = 0.05,
+        simplify: bool = True,
+        memory: Network | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(preprocessors)
+        self.noise_tolerance = noise_tolerance
+        self.simplify = simplify
+        self.memory = memory
+        self.n_jobs = n_jobs
+
+    def train(
+        self,
+        data: Table,
+        progress_callback: Callable[..., Any] | None = None,
+        observer: Callable[[Any], None] | None = None,
+    ) -> tuple[RuleModel, Network]:
+        """As a call, but also returns the network, which can be another learner's `memory`."""
+        fit = self.prepare(data, progress_callback, observer)
+        model, network = self._learn(fit)
+        return self.finish(model, fit, data), network
+
+    def learn(self, fit: Fit) -> RuleModel:
+        return self._learn(fit)[0]
+
+    def _learn(self, fit: Fit) -> tuple[RuleModel, Network]:
+        # These load numba.
+        from orangecontrib.rules.learners.rulesis.narration import Narrator
+        from orangecontrib.rules.learners.rulesis.response import respond
+        from orangecontrib.rules.learners.rulesis.simplification import (
+            column_scales,
+            simplified_rules,
+        )
+
+        check_range("noise_tolerance", self.noise_tolerance, 0, MAX_TOLERANCE)
+        memory, progress = self.memory, fit.progress
+        if not isinstance(memory, Network | None):
+            raise ValueError(f"memory must be a network, not {type(memory).__name__}.")
+        network, places = admit(fit.data, memory, progress.part(0, 0.05))
+        notes = admission_notes(fit.data, memory, places) if memory else []
+        digest = _still_good(network, memory) if memory and self.simplify else None
+        network = replace(network, cuts=dict(network.cuts), digest=digest)
+        if digest is None:
+            binned = bin_table(network.data, None, progress.part(0.05, 0.15), self.n_jobs)
+            network = replace(network, columns=np.union1d(network.columns, binned.sources))
+            notes += binned.notes
+
+        narrator = fit.observer and Narrator(
+            fit.observer, network, places, progress.part(0.15, 0.15)
+        )
+        stage = progress.part(0.15, 0.15 if narrator else 0.5)
+        respond(network, self.noise_tolerance, stage, self.n_jobs, narrator and narrator.narrate)
+        if narrator:
+            narrator.settled()
+
+        stage = progress.part(0.5, 0.9)
+        if digest is not None:
+            rules, scales = digest.rules, digest.scales
+        else:
+            if self.simplify:
+                rules = simplified_rules(network, binned, stage, narrator)
+            else:
+                rules = _active_layer(network, stage) if binned.n_classes > 1 else ()
+            scales = column_scales(binned, {name for rule in rules for name in rule.columns})
+        model = _counted(network, rules, scales, progress.part(0.9, 0.95))
+        if digest is None and self.simplify:
+            errors = _errors(model, network, slice(None), progress.part(0.95, 1))
+            digest = Digest(rules, scales, float(network.data.W.sum()), errors)
+            network = replace(network, digest=digest)
+        if narrator:
+            narrator.tell(steps.Finished(tuple(model.rules), model.default))
+        return model.replace(notes=notes), network
+
+
+def _still_good(network: Network, memory: Network) -> Digest | None:
+    """The memory's simplified rules, unless the new rows give a reason to make them anew."""
+    digest, data, new = memory.digest, network.data, slice(len(memory.data), None)
+    if digest is None or data.W.sum() > digest.weight * (1 + MORE_ROWS):
+        return None
+    if not np.isin(data.Y[new], data.Y[: new.start]).all():
+        return None
+    model = _counted(network, digest.rules, digest.scales, SILENT)
+    errors = digest.later_errors + _errors(model, network, new)
+    return None if errors > MORE_ERRORS * digest.errors else replace(digest, later_errors=errors)
+
+
+def _active_layer(network: Network, progress: Progress) -> tuple[Rule, ...]:
+    rules = []
+    for rule in active_rules(network):
+        progress(len(rules) / len(network.founders))
+        rules.append(rule)
+    return tuple(rules)
+
+
+def _counted(
+    network: Network, rules: Iterable[Rule], scales: dict[str, float], progress: Progress
+) -> RuleModel:
+    """The rules that the remembered rows bear out, with their counts and a default rule."""
+    data, classes = network.data, network.data.domain.class_var.values
+    rules = [rule for rule in rules if rule.conditions]
+    model = RuleModel(data.domain, rules, Rule((), classes[0]), Decision.NEAREST, scales=scales)
+    model = model.counted_on(data, progress)
+    counts = model.rules.counts
+    borne_out = counts[np.arange(len(counts)), model.rules.targets] == counts.max(axis=1)
+    if not borne_out.all():
+        model = model.replace(rules=model.rules.take(np.flatnonzero(borne_out))).counted_on(data)
+    reaching, prior = model.default.counts, model.prior
+    best = min(range(len(classes)), key=lambda c: (-reaching[c], -prior[c], classes[c]))
+    return model.replace(default=replace(model.default, target=classes[best]))
+
+
+def _errors(model: RuleModel, network: Network, rows: slice, progress: Progress = SILENT) -> float:
+    data = network.data
+    return float(data.W[rows] @ (model.decide(data.X[rows], progress).values != data.Y[rows]))

@@ -1,0 +1,95 @@
+"""The immune network: what RULES-IS remembers from one table to the next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Table
+
+from orangecontrib.rules.core.rules import Rule
+
+UNBOUND = -1
+
+# One record for each remembered row. An antibody is the least box around the antigens bound to
+# it, and its ancestors are the boxes around the first few of them, so no box needs storing.
+STATE = np.dtype(
+    [
+        ("weight", "<f8"),  # the first of a table's equal rows is their antigen; the rest have 0
+        ("founder", "<i8"),  # the first antigen of the antibody that binds it, or UNBOUND
+        ("rank", "<i8"),  # how many antigens that antibody had bound before this one
+        ("layer", "<i8"),  # of the antibody or ancestor that it is bound to
+        ("errors", "<f8"),  # for a founder: the weight of other classes that its antibody matches
+    ]
+)
+
+# The way to a compartment: at each cut a category's name, or "low", "high"; None is unknown.
+Path = tuple[str | None, ...]
+Cut = tuple[int, float]  # a column, and if it is numeric the greatest value that goes "low"
+
+
+@dataclass(frozen=True)
+class Digest:
+    """The simplified rules, and how much has changed since they were made."""
+
+    rules: tuple[Rule, ...]
+    scales: dict[str, float]
+    weight: float  # of the rows that they were made from
+    errors: float  # on those rows
+    later_errors: float = 0.0  # on rows that came after
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """Never changed: learning makes another. Unlike a model, it holds the training rows."""
+
+    data: Table  # with weights and known targets; without metas
+    state: np.ndarray  # STATE (rows,)
+    fingerprints: np.ndarray  # uint64 (rows,)
+    columns: np.ndarray  # int64: the attributes that antibodies look at
+    cuts: dict[Path, Cut]
+    recipes: dict[str, str]  # by name, how a rescaled column was computed
+    digest: Digest | None = None
+
+    def __repr__(self) -> str:
+        return f"<Network: {len(self.data)} rows, {len(self.founders)} active antibodies>"
+
+    def __deepcopy__(self, _: Any) -> "Network":
+        return self  # learners are copied on the GUI thread
+
+    @cached_property
+    def founders(self) -> np.ndarray:
+        """A number for each active antibody, the heaviest first."""
+        founders = np.flatnonzero(self.state["founder"] == np.arange(len(self.state)))
+        return founders[np.argsort(-self.bound_weights[founders], kind="stable")]
+
+    @cached_property
+    def bound_weights(self) -> np.ndarray:
+        """Float64 (rows,): at each founder, the weight that its antibody binds."""
+        founders = np.maximum(self.state["founder"], 0)
+        return np.bincount(founders, self.state["weight"], len(founders))
+
+    @property
+    def n_layers(self) -> int:
+        return int(self.state["layer"].max()) + 1
+
+    def antigens_of(self, founder: int) -> np.ndarray:
+        """The rows that are an antibody's antigens."""
+        order, founders = self._by_founder
+        return order[founders.searchsorted(founder) : founders.searchsorted(founder, "right")]
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        return read_cells(self.data.X, rows, self.columns)
+
+    @cached_property
+    def _by_founder(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.state["founder"], kind="stable")
+        return order, self.state["founder"][order]
+
+
+def read_cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A fresh dense array (rows, columns) from a dense or CSR matrix."""
+    if sp.issparse(X):
+        return np.ascontiguousarray(X[rows][:, columns].toarray())
+    return X.take(rows, axis=0) if len(columns) == X.shape[1] else X[np.ix_(rows, columns)]

@@ -1,0 +1,109 @@
+"""The immune response: emptying the queue of antigens, a compartment at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
+from orangecontrib.rules.learners.rulesis import response_kernels as kernels
+from orangecontrib.rules.learners.rulesis.antigens import fingerprint
+from orangecontrib.rules.learners.rulesis.compartments import CAPACITY, compartments
+from orangecontrib.rules.learners.rulesis.network import UNBOUND, Network
+
+TURN_CELLS = 1 << 26  # comparisons, at worst, between two chances to cancel
+LARGEST = kernels.UNKNOWN / 4  # so that no gap overflows
+
+
+class Response:
+    """One compartment in the arrays that `response_kernels` describes."""
+
+    def __init__(self, network: Network, rows: np.ndarray, discrete: np.ndarray) -> None:
+        """`rows` are its antigens: the bound ones in rising order, then the queue."""
+        state = network.state[rows]
+        self.rows, self.y, self.w = rows, network.data.Y[rows], state["weight"].copy()
+        values = network.values(rows).clip(-LARGEST, LARGEST)
+        finite = np.where(np.abs(values) < LARGEST, values, np.nan)
+        ranges = np.fmax.reduce(finite) - np.fmin.reduce(finite)
+        self.values = np.ascontiguousarray(np.fmin(values, kernels.UNKNOWN))
+        self.scales = np.where(discrete, kernels.CATEGORICAL, 1 / np.fmax(ranges, 1e-300))
+
+        n_bound = int(np.count_nonzero(state["founder"] != UNBOUND))
+        bound = state[:n_bound]
+        founders = np.flatnonzero(bound["rank"] == 0)
+        hosts = rows[founders].searchsorted(bound["founder"])
+        sizes = np.bincount(hosts, minlength=len(founders))
+        strays = np.append(rows[founders], UNBOUND)[hosts] != bound["founder"]
+        if strays.any() or (bound["rank"] >= sizes[hosts]).any():
+            raise ValueError("The memory is damaged: an antibody lies in several compartments.")
+        self.links = np.column_stack([np.full(len(rows), -1), state["rank"], state["layer"]])
+        self.links[:n_bound, kernels.BODY] = hosts
+        self.bodies = np.zeros((len(rows), 5))
+        self.bodies[: len(founders), kernels.LABEL] = self.y[founders]
+        self.bodies[: len(founders), kernels.ERRORS] = bound["errors"][founders]
+        self.bodies[: len(founders), kernels.SIZE] = sizes
+        self.bodies[:, kernels.WEIGHT] = np.bincount(hosts, bound["weight"], len(rows))
+        self.boxes = np.empty((len(rows), values.shape[1], 2))
+        order = np.argsort(bound["rank"], kind="stable")
+        kernels.restore(self.values, self.scales, self.links, order, self.boxes, self.bodies)
+
+        self.queue = np.arange(n_bound, n_bound + 2 * len(rows))
+        self.cursor = np.array([0, len(rows) - n_bound, n_bound, len(founders)], dtype=np.int64)
+        self.tries = np.empty((kernels.MAX_TRIES, 2))
+
+    @property
+    def waiting(self) -> int:
+        return int(self.cursor[kernels.TAIL] - self.cursor[kernels.HEAD])
+
+    def present(self, n_turns: int, tolerance: float) -> None:
+        odds = tolerance / (1 - tolerance) * (1 + 1e-12)  # exactly the tolerance is tolerated
+        kernels.present(
+            *(n_turns, self.values, self.y, self.w, self.scales, odds, self.queue, self.cursor),
+            *(self.links, self.bodies, self.boxes, self.tries),
+        )
+
+    def store(self, state: np.ndarray) -> None:
+        hosts, ranks, layers = self.links.T
+        founders = np.empty(self.cursor[kernels.N_BODIES], dtype=np.int64)
+        founders[hosts[ranks == 0]] = self.rows[ranks == 0]
+        state["founder"][self.rows] = founders[hosts]
+        state["rank"][self.rows], state["layer"][self.rows] = ranks, layers
+        state["errors"][self.rows] = self.bodies[hosts, kernels.ERRORS] * (ranks == 0)
+
+
+def respond(
+    network: Network,
+    tolerance: float,
+    progress: Progress,
+    n_jobs: int | None,
+    narrate: Callable[[Response, float], None] | None = None,
+) -> None:
+    """Bind the unbound antigens of a network under construction.
+
+    `narrate` may take the first turns of each compartment itself, one at a time.
+    """
+    state, data = network.state, network.data
+    queue = np.flatnonzero((state["founder"] == UNBOUND) & (state["weight"] > 0))
+    # An order that is as good as random, and the same however the table is sorted.
+    X = data.X if len(queue) == len(data) else data.X[queue]
+    marks = fingerprint(X, data.Y[queue], data.domain, network.columns, progress.part(0, 0.05))
+    queue = queue[np.argsort(marks, kind="stable")]
+    attributes = data.domain.attributes
+    discrete = np.array([attributes[c].is_discrete for c in network.columns.tolist()], dtype=bool)
+
+    def settle(rows: np.ndarray, progress: Progress = SILENT) -> None:
+        response = Response(network, rows, discrete)
+        if narrate is not None:
+            narrate(response, tolerance)
+        while response.waiting:
+            progress(int(response.cursor[kernels.HEAD]) / len(rows) / 2)
+            response.present(max(TURN_CELLS // max(response.values.size, 1), 1), tolerance)
+        response.store(state)
+
+    parts = compartments(network, queue, progress.part(0.05, 0.15))
+    longest = max(map(len, parts), default=0)
+    if narrate is None and longest <= 2 * CAPACITY and longest**2 * len(discrete) < 8 * TURN_CELLS:
+        map_in_threads(settle, parts, n_jobs, progress.part(0.15, 1))
+    else:  # in this thread, where each can be cancelled midway
+        ends = np.linspace(0.15, 1, len(parts) + 1)
+        for rows, start, end in zip(parts, ends, ends[1:]):
+            settle(rows, progress.part(start, end))
