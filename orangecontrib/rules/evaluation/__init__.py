@@ -1,0 +1,1 @@
+"""How well any learner does on unseen rows, and how two of them differ."""
