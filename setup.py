@@ -30,6 +30,7 @@ setup(
         "qt": ["PyQt6"],
         "test": [
             "clipspy",
+            "dask[distributed]",
             "duckdb",
             "hypothesis",
             "pypmml",

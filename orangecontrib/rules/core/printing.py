@@ -98,7 +98,7 @@ def _closes_range(lower: Condition, upper: Term) -> bool:
 def model_text(model: "RuleModel") -> str:
     shown = model.in_original_units()
     rules = rule_lines(shown, range(len(shown.rules) + 1))
-    return "\n".join([*_header(shown, rescaled=shown is not model), "", *rules, ""])
+    return "\n".join([*header_lines(model), "", *rules, ""])
 
 
 def rule_lines(model: "RuleModel", indices: Iterable[int]) -> Iterator[str]:
@@ -128,7 +128,9 @@ def _remarks(rule: Rule, decision: Decision) -> Iterator[str]:
         yield "(expert)"
 
 
-def _header(model: "RuleModel", rescaled: bool) -> Iterator[str]:
+def header_lines(given: "RuleModel") -> Iterator[str]:
+    """All that stands above the rules of `given.in_original_units()`."""
+    model = given.in_original_units()
     classes = [name_text(name, is_value=True) for name in model.rules.classes]
     yield f"# {model.decision.sentence}"
     if model.rules.counts.any():
@@ -137,7 +139,7 @@ def _header(model: "RuleModel", rescaled: bool) -> Iterator[str]:
         yield f"# Not part of this text: {model.arbiter.description}"
     yield f"FORMAT {FORMAT_VERSION}"
     yield f"DECIDE BY {model.decision}"
-    if rescaled:
+    if model is not given:
         yield "UNITS original"
     if any(model.prior):
         yield f"TRAINING ROWS {_table(classes, model.prior)}"

@@ -79,7 +79,7 @@ def absent_columns(variables: Iterable[Variable], domain: Domain) -> list[str]:
     """Names of the columns that `domain` lacks for reading or computing `variables`."""
     absent = []
     for variable in variables:
-        while variable not in domain and hasattr(variable.compute_value, "variable"):
+        while variable not in domain and getattr(variable.compute_value, "variable", None):
             variable = variable.compute_value.variable
         if variable not in domain and variable.compute_value is None:
             absent.append(variable.name)
@@ -116,7 +116,7 @@ def _dense_column(data: Table, X: sp.csc_matrix, variable: Variable) -> np.ndarr
         transformation = variable.compute_value
         if transformation is None:
             return np.full(len(data), np.nan)
-        if hasattr(transformation, "transform") and hasattr(transformation, "variable"):
+        if hasattr(transformation, "transform") and getattr(transformation, "variable", None):
             return transformation.transform(_dense_column(data, X, transformation.variable))
         column = transformation(data)
         return np.ravel(column.toarray() if sp.issparse(column) else column).astype(float)

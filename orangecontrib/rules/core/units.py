@@ -74,7 +74,11 @@ def _undo(
             return model  # two different columns would share a name
     if base is None and all(len(chain) == 1 for chain in chains.values()):
         return model
-    rest = base.attributes if base else [_chain(v, wanted)[-1] for v in model.domain.attributes]
+    rest = (
+        [_chain(v, wanted)[-1] for v in model.domain.attributes]
+        if base is None
+        else base.attributes
+    )
     attributes = {variable.name: variable for variable in rest} | columns
     if model.domain.class_var.name in attributes:
         return model

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from Orange.data import Domain, Table
 
-from orangecontrib.rules.core.conditions import Op, Tune, leaves
+from orangecontrib.rules.core.conditions import Op, leaves
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.tuning import tuned_rules
 
 
 def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
-    """The rules to keep as a first-match model, or None if there are none.
+    """The rules to keep as a first-match model, tuned on `data`, or None if there are none.
 
     Raises a `ValueError` that names the cause if any of the knowledge does not fit the data.
     """
@@ -20,7 +21,7 @@ def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
     _check(knowledge, data.domain)
     if not knowledge.rules:
         return None
-    rules = [replace(rule, counts=(), expert=True) for rule in knowledge.rules]
+    rules = [replace(rule, counts=(), expert=True) for rule in tuned_rules(knowledge.rules, data)]
     return RuleModel(data.domain, rules, Rule((), rules[0].target))
 
 
@@ -28,8 +29,6 @@ def _check(knowledge: Knowledge, domain: Domain) -> None:
     numeric = {*knowledge.cuts, *knowledge.directions}
     categorical, others = set(), set(knowledge.prefer)
     for condition in leaves(term for rule in knowledge.rules for term in rule.conditions):
-        if isinstance(condition.value, Tune):
-            raise ValueError(f"The threshold of '{condition.column}' must be tuned to be kept.")
         if condition.op in (Op.IN, Op.NOT_IN):
             categorical.add(condition.column)
         else:
