@@ -35,6 +35,24 @@ class Progress:
     def part(self, start: float, end: float) -> "Progress":
         return Progress(self.callback, self._position(start), self._position(end))
 
+    def from_any_thread(self) -> "Progress":
+        """For work in several threads: only this one reports, and all stop when it is cancelled."""
+        if self.callback is None:
+            return self
+        owner, cancelled = threading.get_ident(), threading.Event()
+
+        def relay(*report: Any) -> None:
+            if cancelled.is_set():
+                raise Cancelled
+            if threading.get_ident() == owner:
+                try:
+                    self(*report)
+                except BaseException:
+                    cancelled.set()
+                    raise
+
+        return Progress(relay)
+
     def _position(self, fraction: float) -> float:
         return self.start + (self.end - self.start) * min(max(fraction, 0.0), 1.0)
 

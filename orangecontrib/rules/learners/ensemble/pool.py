@@ -1,0 +1,166 @@
+"""The pool: every leaf of the accepted trees as a voting rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import gather_spans
+from orangecontrib.rules.learners.ensemble.boosting import (
+    Member,
+    PoolSettings,
+    boost,
+    class_balance,
+)
+from orangecontrib.rules.search.binned import (
+    ABOVE,
+    AT_MOST,
+    COLUMN_SHIFT,
+    KIND_SHIFT,
+    NO_DIRECTION,
+    Binned,
+)
+from orangecontrib.rules.search.trees import CHILD, FIELDS, LABEL, PARENT, TEST, route
+
+
+class Paths(NamedTuple):
+    """Path `i` has the `tests[starts[i]:starts[i + 1]]`, ordered by column."""
+
+    starts: np.ndarray
+    tests: np.ndarray
+    hashes: np.ndarray
+    overlaps: np.ndarray  # bool: it has several sets of categories for one column
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Arrays have an entry for each node of all trees, laid end to end."""
+
+    binned: Binned
+    members: list[Member]
+    balance: np.ndarray  # by class
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        return np.cumsum([0, *(len(member.tree) for member in self.members)])
+
+    @cached_property
+    def forest(self) -> np.ndarray:
+        forest = np.concatenate([np.empty((0, FIELDS), np.int64), *(m.tree for m in self.members)])
+        shift = np.repeat(self.offsets[:-1], np.diff(self.offsets))
+        forest[:, CHILD] += shift * (forest[:, CHILD] > 0)
+        forest[:, PARENT] += shift * (forest[:, PARENT] >= 0)
+        return forest
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        """The nodes at each depth, from the roots down."""
+        levels = [self.offsets[:-1]]
+        while len(first := (children := self.forest[levels[-1], CHILD])[children > 0]):
+            levels.append(np.concatenate([first, first + 1]))
+        return levels
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The training rows of each class that pass through each node."""
+        counts = np.concatenate(
+            [np.empty((0, self.binned.n_classes)), *(m.counts for m in self.members)]
+        )
+        for level in self.levels[:0:-1]:
+            first = level[: len(level) // 2]
+            counts[self.forest[first, PARENT]] += counts[first] + counts[first + 1]
+        return counts
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The weight of each node's vote; 0 for all but the leaves that are rules.
+
+        A leaf abstains if the rows that it matches speak against the class that its tree gave it.
+        Each other leaf casts its tree's say, split by its counts. Counting every row, in the
+        sample or not, pulls all votes towards large classes; the factor `rarity` offsets that.
+        """
+        nodes = np.flatnonzero(self.forest[:, CHILD] == 0)
+        counts, labels = self.counts[nodes], self.forest[nodes, LABEL]
+        own = counts[np.arange(len(nodes)), labels]
+        voting = (own > 0) & (own == counts.max(axis=1, initial=0))
+        if (self.binned.rises_for != NO_DIRECTION).any():
+            voting &= obeys_directions(self.binned, self.paths(nodes), labels)
+        sizes = self.binned.class_weights()
+        rarity = np.sqrt((1 - sizes / sizes.sum()) * self.balance)
+        says = np.repeat([member.say for member in self.members], np.diff(self.offsets))
+        weights = np.zeros(len(self.forest))
+        nodes = nodes[voting]
+        weights[nodes] = says[nodes] * rarity[labels[voting]] / counts.sum(axis=1)[voting]
+        return weights
+
+    def paths(self, nodes: np.ndarray) -> Paths:
+        from orangecontrib.rules.search.tree_kernels import trace_paths
+
+        depths = np.zeros(len(self.forest), dtype=np.int64)
+        for depth, level in enumerate(self.levels):
+            depths[level] = depth
+        paths = Paths(
+            np.empty(len(nodes) + 1, dtype=np.int64),
+            np.empty(depths[nodes].sum(), dtype=np.int64),
+            np.empty(len(nodes), dtype=np.int64),
+            np.empty(len(nodes), dtype=bool),
+        )
+        trace_paths(self.forest, nodes, *paths)
+        return paths._replace(tests=paths.tests[: paths.starts[-1]])
+
+    def probabilities(self, codes: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+        """Float64 (rows, classes) for any `codes` of the same binning, such as held-out rows."""
+        from orangecontrib.rules.search.tree_kernels import add_votes
+
+        totals = np.zeros((codes.shape[1], self.binned.n_classes))
+        for index, member in enumerate(self.members):
+            progress(index / len(self.members))
+            own = slice(*self.offsets[index : index + 2])
+            votes = self.counts[own] * self.weights[own, None]
+            add_votes(votes, route(member.tree, codes), totals)
+        totals[~totals.any(axis=1)] = self.binned.class_weights()
+        return totals / totals.sum(axis=1, keepdims=True)
+
+    def depth_weights(self) -> np.ndarray:
+        """By column: the sum over the trees of 1 / sqrt(depth) of its test nearest the root."""
+        weights = np.zeros(self.binned.n_columns)
+        seen = np.empty(0, dtype=np.int64)
+        for depth, level in enumerate(self.levels, start=1):
+            inner = level[self.forest[level, CHILD] > 0]
+            trees = self.offsets.searchsorted(inner, side="right")
+            pairs = trees * len(weights) + (self.forest[inner, TEST] >> COLUMN_SHIFT)
+            fresh = np.setdiff1d(pairs, seen)
+            weights += np.bincount(fresh % len(weights), minlength=len(weights)) / np.sqrt(depth)
+            seen = np.append(seen, fresh)
+        return weights
+
+
+def grow_pool(
+    binned: Binned,
+    settings: PoolSettings,
+    seed: int | np.random.SeedSequence = 0,
+    n_jobs: int | None = None,
+    progress: Progress = SILENT,
+) -> Pool:
+    """To hold rows out, pass `binned.weighted(w)` and ask for `probabilities` of their codes."""
+    seed = np.random.SeedSequence(seed) if isinstance(seed, int) else seed
+    members = boost(binned, settings, seed, n_jobs, progress)
+    return Pool(binned, members, class_balance(binned, settings.balance))
+
+
+def take_paths(paths: Paths, chosen: np.ndarray) -> Paths:
+    starts, positions = gather_spans(paths.starts, chosen)
+    return Paths(starts, paths.tests[positions], paths.hashes[chosen], paths.overlaps[chosen])
+
+
+def obeys_directions(binned: Binned, paths: Paths, labels: np.ndarray) -> np.ndarray:
+    """Bool (paths,): whether each may stand in a rule for its label; see `Knowledge`."""
+    owners = np.repeat(np.arange(len(labels)), np.diff(paths.starts))
+    rises_for, kinds = (
+        binned.rises_for[paths.tests >> COLUMN_SHIFT],
+        paths.tests >> KIND_SHIFT & 0xFF,
+    )
+    against = np.where(rises_for == labels[owners], kinds == AT_MOST, kinds == ABOVE)
+    return np.bincount(owners, against & (rises_for != NO_DIRECTION), len(labels)) == 0
