@@ -103,7 +103,8 @@ def read_value(text: str, variable: Variable | None = None) -> float | None:
     if variable is None or not variable.is_time:
         return None
     try:
-        if text[2:3] == ":":
+        if ":" in text[1:3]:
+            text = "0" * (text[1] == ":") + text
             moment = datetime.combine(_epoch(variable).date(), time.fromisoformat(text))
         else:
             moment = datetime.fromisoformat(text)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -18,7 +19,9 @@ from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.resolving import Names, Resolver, number, spelled
 from orangecontrib.rules.core.rows import target_problem
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.core.syntax import Node, RuleTextError, parse
+from orangecontrib.rules.core.scanning import with_plain_line_ends
+from orangecontrib.rules.core.slips import explained
+from orangecontrib.rules.core.syntax import NEWER_FORMAT, Node, RuleTextError, parse
 from orangecontrib.rules.core.units import original_domain, redo_rescaling
 
 _REMARK = re.compile(r"(?P<points>\S+) points?|weight (?P<vote>\S+)|expert", re.IGNORECASE)
@@ -31,6 +34,8 @@ class Place(NamedTuple):
     line: int
     start: int
     end: int
+    opening: int = 0  # the whole statement is `text[opening:stop]`
+    stop: int = 0
 
 
 @dataclass
@@ -42,6 +47,7 @@ class RuleText:
     rules: list[Rule] = field(default_factory=list)
     places: list[Place] = field(default_factory=list)
     default: Rule | None = None
+    default_place: Place | None = None
     decision: Decision = Decision.FIRST_MATCH
     settings: dict[str, Any] = field(default_factory=dict)  # further arguments of `RuleModel`
     guidance: Knowledge = field(default_factory=Knowledge)  # without the rules
@@ -113,8 +119,22 @@ def read_rules(
     reader = _Reader(domain)
     if original_units:
         reader.use_original_units()
-    parse(text, lambda node: getattr(reader, f"read_{node.kind}")(*node.parts), progress)
+    _parse(text, reader.read, domain, progress)
     return reader.finish()
+
+
+def check_syntax(text: str, progress: Progress = SILENT) -> None:
+    """Raise a `RuleTextError` for a fault that shows without knowing any data."""
+    _parse(text, lambda _: None, None, progress)
+
+
+def _parse(
+    text: str, receive: Callable[[Node], None], domain: Domain | None, progress: Progress
+) -> None:
+    try:
+        parse(text, receive, progress)
+    except RuleTextError as error:
+        raise explained(error, with_plain_line_ends(text), domain) from None
 
 
 class _Reader:
@@ -124,6 +144,11 @@ class _Reader:
         self.settings_seen: set[str] = set()
         self.smoothing: float | None = None
         self.known_terms: dict[Term, Term] = {}
+        self.stop = 0
+
+    def read(self, statement: Node) -> None:
+        self.stop = statement.end
+        getattr(self, f"read_{statement.kind}")(*statement.parts)
 
     def finish(self) -> RuleText:
         if self.smoothing is not None:
@@ -147,12 +172,15 @@ class _Reader:
             raise RuleTextError.at(otherwise, "ELSE IF needs DECIDE BY first match.")
         terms = tuple(self.known_terms.setdefault(t, t) for t in self.resolver.terms(test))
         self.text.rules.append(self._rule(terms, 1.0, *outcome.parts))
-        self.text.places.append(Place(opening.line, opening.end_pos, then.start_pos))
+        whole = (otherwise or opening).start_pos, self.stop
+        self.text.places.append(Place(opening.line, opening.end_pos, then.start_pos, *whole))
 
-    def read_default(self, keyword: Token, outcome: Node) -> None:
+    def read_default(self, keyword: Any, outcome: Node) -> None:
         self._check_before_default(keyword)
         weight = 0.0 if "start" in self.text.settings else 1.0
         self.text.default = self._rule((), weight, *outcome.parts)
+        end = keyword.end_pos
+        self.text.default_place = Place(keyword.line, end, end, keyword.start_pos, self.stop)
 
     def read_columns(self, keyword: Token, listed: Node) -> None:
         kind = keyword.type.lower()
@@ -179,6 +207,8 @@ class _Reader:
         name = spelled(keyword).upper()
         if self.text.rules or self.text.default or name in self.settings_seen:
             raise RuleTextError.at(keyword, f"{name} may stand once, above the rules.")
+        if name == "UNITS" and self.text.guidance:
+            raise RuleTextError.at(keyword, "UNITS must stand above all that names a column.")
         self.settings_seen.add(name)
         if name != "SMOOTHING" and isinstance(value, Token) != (
             name in ("FORMAT", "UNITS", "DECIDE BY")
@@ -193,8 +223,9 @@ class _Reader:
         settings = self.text.settings
         match name:
             case "FORMAT" if number(value) > FORMAT_VERSION:
-                reason = "These rules were saved by a newer Orange3-Rules. Update the add-on."
-                raise RuleTextError.at(value, reason)
+                raise RuleTextError.at(value, NEWER_FORMAT)
+            case "FORMAT" if number(value) not in range(1, FORMAT_VERSION + 1):
+                raise RuleTextError.at(value, f"There is no format '{spelled(value)}'.")
             case "UNITS":
                 Names(["original"], "There are no units").find(value)
                 self.use_original_units()
@@ -263,7 +294,7 @@ class _Reader:
 
     def _check_before_default(self, keyword: Token) -> None:
         if self.text.default is not None:
-            raise RuleTextError.at(keyword, "No rule can follow the ELSE line.")
+            raise RuleTextError.at(keyword, "No rule can follow the ELSE line. Move it above.")
 
 
 def _amount(word: Token, least: float) -> float:

@@ -19,11 +19,14 @@ from orangecontrib.rules.core.conditions import (
     Tune,
     any_of,
 )
-from orangecontrib.rules.core.lexicon import read_value, unquote
+from orangecontrib.rules.core.lexicon import NUMBER, read_value, unquote
 from orangecontrib.rules.core.syntax import Node, RuleTextError
 
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "=", "is": "=", "is not": "!="}
+_PART_OF_DATE = re.compile(r"\d{4}|\d{8}|\d\d?:\d\d.*")
+_COMMA_NUMBER = re.compile(r"[-+−]?[\d.]*\d,\d[\d,.eE+-]*")
 _MAX_NAME_SHOWN = 80
+_MAX_NAMES_LISTED = 8
 
 
 def spelled(word: Token) -> str:
@@ -39,7 +42,7 @@ def _shown(word: Token) -> str:
     return spelled(word)[:_MAX_NAME_SHOWN]
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("’", "'").split())
 
 
@@ -56,38 +59,69 @@ class Names:
             return [spelling]
         if not self._loose:
             for name in sorted(self._exact):
-                self._loose.setdefault(_loosely(name), []).append(name)
-        return self._loose.get(_loosely(spelling), [])
+                self._loose.setdefault(loosely(name), []).append(name)
+        return self._loose.get(loosely(spelling), [])
 
     def find(self, word: Token) -> str:
         fitting = self.fitting(spelled(word))
         if len(fitting) > 1:
-            raise RuleTextError.at(word, f"'{_shown(word)}' could be any of {fitting}.")
+            reason = f"'{_shown(word)}' could be any of {_listed(fitting)}. Spell it exactly."
+            raise RuleTextError.at(word, reason)
         if not fitting:
-            nearest = difflib.get_close_matches(_loosely(_shown(word)), self._loose, n=1)
-            suggestion = self._loose[nearest[0]][0] if nearest else ""
-            raise RuleTextError.at(word, f"{self._complaint} '{_shown(word)}'.", suggestion)
+            reason, suggestion = f"{self._complaint} '{_shown(word)}'.", self._nearest(_shown(word))
+            if not suggestion and 1 < len(self._exact) <= _MAX_NAMES_LISTED:
+                reason += f" Choose from {_listed(sorted(self._exact))}."
+            raise RuleTextError.at(word, reason, suggestion)
         return fitting[0]
+
+    def _nearest(self, spelling: str) -> str:
+        typed = loosely(spelling)
+        nearest = difflib.get_close_matches(typed, self._loose, n=1)
+        if not nearest and len(typed) > 1:  # perhaps only a part was typed
+            nearest = sorted((name for name in self._loose if typed in name), key=len)
+        return self._loose[nearest[0]][0] if nearest else ""
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"'{name[:_MAX_NAME_SHOWN]}'" for name in names[:_MAX_NAMES_LISTED])
 
 
 def number(word: Token, variable: Variable | None = None) -> float:
-    value = read_value(spelled(word), variable)
+    text, shown = spelled(word), _shown(word)
+    value = read_value(text, variable)
+    if variable is not None and variable.is_time:
+        if variable.have_time and not variable.have_date and value is None:
+            raise RuleTextError.at(word, f"'{shown}' is not a time such as 14:30.")
+        # A bare year or time of day would be read as a moment of 1970.
+        if value is None or (variable.have_date and _PART_OF_DATE.fullmatch(text)):
+            reason = f"'{shown}' is not a date such as 2024-01-31 or 2024-01-31 14:30."
+            raise RuleTextError.at(word, reason)
     if value is not None:
         return value
-    if re.fullmatch(r"[-+−]?[\d.]*\d,\d[\d,.eE+-]*", spelled(word)):
+    if _COMMA_NUMBER.fullmatch(shown):
         reason = (
-            f"'{_shown(word)}' may have a decimal comma. Write a decimal point, no thousands "
+            f"'{shown}' may have a decimal comma. Write a decimal point, no thousands "
             "separator, and a space after a comma between two numbers."
         )
-    elif variable is not None and variable.is_time:
-        reason = f"'{_shown(word)}' is not a date such as 2024-01-31 or 2024-01-31 14:30."
-    else:
-        reason = f"'{_shown(word)}' is not a number."
-    raise RuleTextError.at(word, reason)
+        is_decimal = re.fullmatch(r"[-+−]?\d+,(\d\d?|\d{4,})", text)
+        raise RuleTextError.at(word, reason, fix=text.replace(",", ".") if is_decimal else "")
+    if NUMBER.fullmatch(text):
+        raise RuleTextError.at(word, f"'{shown}' is too large.")
+    if re.fullmatch(r"[-+−]?\d{1,3}([ '’.]\d{3})+", shown):
+        raise RuleTextError.at(word, f"Write '{shown}' without a thousands separator.")
+    if (start := NUMBER.match(shown)) and re.fullmatch(r" ?[^\d\s]+", shown[start.end() :]):
+        reason = f"'{shown}' is not a number. Write it as the column has it, without a unit."
+        raise RuleTextError.at(word, reason)
+    raise RuleTextError.at(word, f"'{shown}' is not a number.")
 
 
 def _split_at_commas(word: Token) -> list[Token]:
-    return [Token.new_borrow_pos(word.type, part, word) for part in word.split(",")]
+    return [
+        Token(
+            word.type, part[0], word.start_pos + part.start(), word.line, word.column + part.start()
+        )
+        for part in re.finditer("[^,]+", word)
+    ]
 
 
 class Resolver:
@@ -101,8 +135,10 @@ class Resolver:
             raise RuleTextError.at(word.parts[0], "A column must stand here.")
         name = spelled(word)
         if name in self.domain and not self._columns.fitting(name):
-            role = "the target" if self.domain[name] in self.domain.class_vars else "a meta column"
-            raise RuleTextError.at(word, f"'{name}' is {role}; rules can test only features.")
+            reason = f"'{name}' is a meta column. Make it a feature with Select Columns to test it."
+            if self.domain[name] in self.domain.class_vars:
+                reason = f"'{name}' is the target. It can stand only after THEN or ELSE."
+            raise RuleTextError.at(word, reason)
         return self.domain[self._columns.find(word)]
 
     def category(self, word: Token, variable: Variable) -> str:
@@ -112,6 +148,8 @@ class Resolver:
         """The class in `target = class`, or in just `class`."""
         variable = self.domain.class_var
         if sign is None or second is None:
+            if spelled(first) == variable.name and variable.name not in variable.values:
+                raise RuleTextError.at(first, f"Name the class, as in '{_shown(first)} = ...'.")
             return self.category(first, variable)
         Names([variable.name], f"The target is '{variable.name}', not").find(first)
         if operator(sign) != Op.EQ:
@@ -135,12 +173,20 @@ class Resolver:
     def _constant(self, word: Any) -> tuple[Term, ...]:
         if isinstance(word, Token) and word.lower() in ("true", "false"):
             return () if word.lower() == "true" else (AnyOf(()),)
+        if isinstance(word, Token) and not self._is_column(word) and self._is_value(word):
+            reason = f"'{_shown(word)}' needs its column. Write x = a OR x = b, or x in (a, b)."
+            raise RuleTextError.at(word, reason)
         name = self.column(word).name
         raise RuleTextError.at(word, f"'{name}' needs a comparison, such as = or >.")
 
     def _missing(self, word: Any, test: Token) -> tuple[Term, ...]:
         known = bool({"not", "known"} & set(test.lower().split()))
-        return (Condition(self.column(word).name, Op.KNOWN if known else Op.MISSING),)
+        variable, said = self.column(word), test.split()[-1]
+        is_ambiguous = variable.is_discrete and said.lower() != "missing"
+        if is_ambiguous and self._names(variable).fitting(said):
+            reason = f"'{said}' is also a value here. Write = \"{said}\", or 'is missing'."
+            raise RuleTextError.at(test, reason)
+        return (Condition(variable.name, Op.KNOWN if known else Op.MISSING),)
 
     def _comparison(self, left: Any, sign: Token, right: Any) -> tuple[Term, ...]:
         op = operator(sign)
@@ -153,7 +199,10 @@ class Resolver:
         if not {first, second} <= set(MIRRORED) or (first in LOWER_BOUNDS) != (
             second in LOWER_BOUNDS
         ):
-            raise RuleTextError.at(b, "Write a range as 2 < x <= 5, and join tests with AND.")
+            reason = "AND, OR or THEN is missing before this. A range is written 2 < x <= 5."
+            raise RuleTextError.at(b, reason)
+        if self._is_column(low) and not self._is_column(word):
+            raise RuleTextError.at(b, "AND, OR or THEN is missing before this.")
         variable = self.column(word)
         bounds = (
             self._condition(variable, MIRRORED[first], a, low),
@@ -182,6 +231,11 @@ class Resolver:
     def _is_column(self, word: Any) -> bool:
         return isinstance(word, Token) and bool(self._columns.fitting(spelled(word)))
 
+    def _is_value(self, word: Token) -> bool:
+        """Whether it is a number, or a category of a column that the text has named."""
+        known = (names.fitting(spelled(word)) for names in self._values.values())
+        return bool(NUMBER.fullmatch(word)) or any(known)
+
     def _condition(self, variable: Variable, op: Op, sign: Token, value: Any) -> Condition:
         if variable.is_discrete:
             if op in MIRRORED or isinstance(value, Node):
@@ -189,17 +243,26 @@ class Resolver:
                 raise RuleTextError.at(sign, reason)
             category = self.category(value, variable)
             return Condition(variable.name, Op.IN if op == Op.EQ else Op.NOT_IN, (category,))
-        if isinstance(value, Node):
-            return Condition(variable.name, op, self._tune(variable, op, *value.parts))
-        return Condition(variable.name, op, number(value, variable))
+        return Condition(variable.name, op, self.threshold(variable, op, value))
 
-    def _tune(self, variable: Variable, op: Op, keyword: Token, listed: Node) -> Tune:
-        words = listed.parts
-        if len(words) == 1 and words[0].count(",") == 1:  # two numbers are due, so no decimal comma
-            words = _split_at_commas(words[0])
-        ends = [number(word, variable) for word in words]
+    def threshold(self, variable: Variable, op: Op, word: Any) -> Any:
+        """The number or `Tune` that a numeric column is compared with."""
+        if not isinstance(word, Node):
+            if read_value(spelled(word), variable) is None and self._is_column(word):
+                reason = "A column can be compared only with a number. Formula can subtract two."
+                raise RuleTextError.at(word, reason)
+            return number(word, variable)
+        keyword = word.parts[0]
+        ends = [number(end, variable) for end in self.tune_ends(word)]
         if op not in MIRRORED:
             raise RuleTextError.at(keyword, "Only thresholds of <, <=, > and >= can be tuned.")
         if len(ends) != 2 or ends[0] > ends[1]:
             raise RuleTextError.at(keyword, "Write tune(low, high), with the lower number first.")
         return Tune(ends[0], ends[1], keyword.start_pos or 0)
+
+    @staticmethod
+    def tune_ends(tune: Node) -> list[Token]:
+        words = tune.parts[1].parts
+        if len(words) == 1 and words[0].count(",") == 1:  # two numbers are due, so no decimal comma
+            return _split_at_commas(words[0])
+        return words

@@ -1,5 +1,6 @@
 """Parsing rule text into statements. Names are not looked up here."""
 
+import difflib
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -11,31 +12,62 @@ from lark import Lark, Token, Transformer, UnexpectedInput
 
 from orangecontrib.rules.core import lexicon
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.scanning import with_plain_line_ends
 
 MAX_CHARACTERS = 100_000_000
 MAX_NESTING = 32
 MAX_STATEMENT_WORDS = 100_000
 
+NEWER_FORMAT = "These rules were saved by a newer Orange3-Rules. Update the add-on."
+
+_OPENINGS = ("IF", "ELSE", "NEVER", "PREFER", "CUTS", "HIGHER", "DECIDE")
+
+# What is due, by a terminal that the parser would accept. The first that fits is said.
 _WORDING = {
-    "BARE": "a name or number", "OPERATOR": "a comparison such as = or >",
-    "THEN": "THEN", "_AND": "AND", "_OR": "OR", "IF": "IF", "ELSE": "ELSE",
-    "RPAR": "')'", "RBRACE": "'}'", "RSQB": "']'", "COLON": "':'", "_FAVOURS": "FAVOURS",
+    "IF BARE": "IF or a class",
+    "IF": "a new rule, starting with IF or ELSE",
+    "BARE LPAR": "a condition",
+    "BARE": "a name or number",
+    "IN": "a comparison such as = or >",
+    "THEN": "AND, OR or THEN",
+    "RPAR": "a closing bracket ')'",
+    "RBRACE": "a closing bracket '}'",
+    "RSQB": "a closing bracket ']'",
+    "COLON": "a colon",
+    "_FAVOURS": "FAVOURS and a class",
+    "LPAR": "an opening bracket '('",
 }
 
 
 class RuleTextError(ValueError):
-    """A fault in rule text. `line` and `column` count from 1; `length` is the word's."""
+    """A fault in rule text. `line` and `column` count from 1; `length` is the word's.
+
+    `suggestion` is the nearest name, and `fix` a text to put in the place of the word.
+    """
+
+    is_certain = False  # whether no slip elsewhere on the line can be the cause
 
     def __init__(
-        self, reason: str, line: int = 1, column: int = 1, length: int = 0, suggestion: str = ""
+        self,
+        reason: str,
+        line: int = 1,
+        column: int = 1,
+        length: int = 0,
+        suggestion: str = "",
+        fix: str = "",
     ) -> None:
-        super().__init__(reason, line, column, length, suggestion)
+        super().__init__(reason, line, column, length, suggestion, fix)
         self.reason, self.line, self.column = reason, line, column
         self.length, self.suggestion = length, suggestion
+        self.fix = fix or (suggestion and lexicon.name_text(suggestion, is_value=True))
 
     @classmethod
-    def at(cls, word: Any, reason: str, suggestion: str = "") -> "RuleTextError":
-        return cls(reason, word.line, word.column, len(word), suggestion)
+    def at(cls, word: Any, reason: str, suggestion: str = "", fix: str = "") -> "RuleTextError":
+        return cls(reason, word.line, word.column, len(word), suggestion, fix)
+
+    def certainly(self) -> "RuleTextError":
+        self.is_certain = True
+        return self
 
     def __str__(self) -> str:
         hint = f" Did you mean '{self.suggestion}'?" if self.suggestion else ""
@@ -47,6 +79,7 @@ class Node(NamedTuple):
 
     kind: str
     parts: list[Any]
+    end: int = 0  # of a statement: the position after its last word
 
 
 # Statements are handed over as they end, so that a long text is never held as a tree.
@@ -87,43 +120,66 @@ def parse(text: str, receive: Callable[[Node], None], progress: Progress = SILEN
     """Hand each statement to `receive`. Positions count every kind of line end as one character."""
     if len(text) > MAX_CHARACTERS:
         raise RuleTextError(f"The text is longer than {MAX_CHARACTERS:,} characters.")
-    text = re.sub("\r\n?|[\u2028\u2029]", "\n", text)
+    text = with_plain_line_ends(text)
     parser = _parser().parse_interactive(text)
     depth = length = 0
-    last: Any = None
+    taken: Any = None  # the last word that the parser has accepted
 
     def receive_statement(statement: Node) -> None:
         nonlocal length
         length = 0
-        progress(last.start_pos / len(text))
-        receive(statement)
+        progress(taken.end_pos / len(text))
+        receive(statement._replace(end=taken.end_pos))
 
     reset = _receiver.set(receive_statement)
     try:
-        for last in parser.iter_parse():
-            depth += (last.type == "LPAR") - (last.type == "RPAR")
+        for word in parser.lexer_thread.lex(parser.parser_state):
+            depth += (word.type == "LPAR") - (word.type == "RPAR")
             length += 1
             if depth > MAX_NESTING:
-                raise RuleTextError.at(last, f"Brackets nest more than {MAX_NESTING} deep.")
+                reason = f"Brackets nest more than {MAX_NESTING} deep."
+                raise RuleTextError.at(word, reason).certainly()
             if length > MAX_STATEMENT_WORDS:
-                raise RuleTextError.at(last, f"A rule has over {MAX_STATEMENT_WORDS:,} words.")
-        parser.feed_eof(last)
+                reason = f"A rule has over {MAX_STATEMENT_WORDS:,} words."
+                raise RuleTextError.at(word, reason).certainly()
+            if not length % 1000:
+                progress(word.end_pos / len(text))
+            parser.feed_token(word)
+            taken = word
+        parser.feed_eof(taken)
     except UnexpectedInput as error:
-        raise _described(error, text, last, parser.accepts()) from None
+        raise _described(error, text, taken, _accepted(parser)) from None
     finally:
         _receiver.reset(reset)
 
 
-def _described(error: Any, text: str, last: Token | None, accepted: set[str]) -> RuleTextError:
-    expected = " or ".join(words for name, words in _WORDING.items() if name in accepted)
-    expected = f"Expected {expected or 'an opening bracket'}"
-    if getattr(getattr(error, "token", None), "type", "") == "$END":
-        return RuleTextError.at(last, f"The text ends too soon. {expected}.")
+def _accepted(parser: Any) -> set[str]:
+    # Lark finds them on a copy of all that it has built, of which only the size matters here.
+    state = parser.parser_state
+    state.value_stack = [None] * len(state.value_stack)
+    return parser.accepts()
+
+
+def _described(error: Any, text: str, taken: Token | None, accepted: set[str]) -> RuleTextError:
+    fitting = (words for names, words in _WORDING.items() if accepted >= set(names.split()))
+    due = next(fitting, "something else")
+    if taken is not None and taken.type in ("THEN", "_FAVOURS"):
+        due = "a class"
+    at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
+    if taken is not None and (at_end or ("IF" not in accepted and error.line > taken.end_line)):
+        return RuleTextError.at(taken, f"Expected {due} after '{taken[-40:]}'.")
     word = text[error.pos_in_stream : error.pos_in_stream + 40].split()[0]
-    if word[0] in "\"'“„‘" and not re.compile(lexicon.QUOTED).match(text, error.pos_in_stream):
+    if word[0] in "\"'“”„‘" and not re.compile(lexicon.QUOTED).match(text, error.pos_in_stream):
         reason = "This quote is not closed on its line."
+    elif word[0] == ")" and "RPAR" not in accepted and "BARE" not in accepted:
+        reason, word = "This bracket closes nothing.", ")"
+    elif word[0] == "," and "THEN" in accepted:
+        reason, word = "Join conditions with AND or OR, and list values as x in (a, b).", ","
+    elif word.upper() in ("AND", "OR") and "IF" in accepted:
+        reason = f"Conditions stand between IF and THEN, so {word.upper()} cannot stand here."
     else:
-        reason = f"{expected}, not '{word}'."
-        if last is not None and last.type in ("BARE", "IN") and last.line == error.line:
-            reason += " If that is part of a name, put the name in quotes."
+        reason = f"Expected {due}, not '{word}'."
+    nearest = difflib.get_close_matches(word.upper(), _OPENINGS, 1, 0.7) if "IF" in accepted else []
+    if nearest and nearest[0] != word.upper():
+        return RuleTextError(reason, error.line, error.column, len(word), nearest[0], nearest[0])
     return RuleTextError(reason, error.line, error.column, len(word))

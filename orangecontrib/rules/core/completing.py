@@ -1,0 +1,104 @@
+"""What may be typed next."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from Orange.data import Domain
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.lexicon import name_text, unquote
+from orangecontrib.rules.core.scanning import OPENERS, Word, code, scan
+
+MAX_CHOICES = 100
+
+_STATEMENTS = ("IF", "ELSE", "ELSE IF", "NEVER USE", "PREFER", "CUTS", "HIGHER", "DECIDE BY")
+_TESTS = ("is missing", "is not missing", "in (", "not in (")
+_JOINTS = ("AND", "OR", "THEN")
+_LEADERS = {"IF", "AND", "OR", "THEN", "ELSE", "FAVOURS", *OPENERS}
+
+
+class Completion(NamedTuple):
+    start: int  # a choice replaces the line from here to the cursor
+    choices: list[str]
+
+
+def complete(line: str, domain: Domain | None) -> Completion:
+    """Choices for the end of `line`: those that start with what is typed, then those with it."""
+    words = list(scan(line))
+    if words and words[-1].kind == "COMMENT":
+        return Completion(len(line), [])
+    # Names have spaces and may begin like keywords, so try the longest unfinished word first.
+    for start in _starts(line, words):
+        typed = line[start:].lstrip("\"“„”'‘").casefold()
+        if choices := _choices(code(line, 0, start), domain, typed):
+            return Completion(start, choices)
+    return Completion(len(line), [])
+
+
+def _starts(line: str, words: list[Word]) -> list[int]:
+    if not words:
+        return [len(line)]
+    last = words[-1]
+    starts = [last.start] if last.kind in ("BARE", "UNCLOSED") else []
+    if last.end == len(line) and last.text.isalpha():
+        starts = [last.start]
+    if last.kind != "UNCLOSED" and (line[-1].isspace() or not line[-1].isalnum()):
+        starts += [len(line)] * (line[-1].isspace() or not last.is_name)
+    elif last.kind == "BARE" and " " in last.text:
+        starts.append(line.rindex(" ") + 1)
+    return starts
+
+
+def _choices(before: list[Word], domain: Domain | None, typed: str) -> list[str]:
+    if not before:
+        return _fitting(_STATEMENTS, typed, anywhere=False)
+    position = max((i for i, word in enumerate(before) if word.kind in _LEADERS), default=0)
+    leader, *rest = before[position:]
+    while rest and rest[0].kind == "(":
+        del rest[0]
+    last = before[-1]
+    if leader.kind == "SETTING":
+        is_due = not rest and leader.text.lower().startswith("decide")
+        return _fitting(map(str, Decision), typed) if is_due else []
+    if domain is None or domain.class_var is None or not domain.class_var.is_discrete:
+        return []
+    if leader.kind in ("THEN", "ELSE", "FAVOURS"):
+        return _outcomes(leader, rest, domain, typed)
+    if not rest or (leader.kind in ("NEVER", "PREFER") and last.kind == ","):
+        return _columns(domain, typed)
+    if leader.kind in OPENERS:
+        return _fitting(["FAVOURS"] * (leader.kind == "HIGHER"), typed, anywhere=False)
+    subject = unquote(rest[0].text) if rest[0].kind == "QUOTED" else rest[0].text
+    variable = next((v for v in domain.attributes if v.name == subject), None)
+    if last.kind in ("OPERATOR", "IS", "(", "{", ","):
+        if variable is None:  # the column of `2 < x` is yet to come
+            return _columns(domain, typed) if len(rest) == 2 else []
+        if variable.is_discrete:
+            values = [name_text(value, True) for value in _fitting(variable.values, typed)]
+            return values + _fitting(["missing"] * (last.kind == "IS"), typed)
+        following = {"OPERATOR": ["tune("], "IS": ["missing", "not missing"]}.get(last.kind, [])
+        return _fitting(following, typed, anywhere=False) if typed else []
+    if len(rest) == 1:
+        return _fitting(_TESTS, typed, anywhere=False) if typed and variable else []
+    return _fitting(_JOINTS, typed, anywhere=False) if last.kind != "IN" else []
+
+
+def _outcomes(leader: Word, rest: list[Word], domain: Domain, typed: str) -> list[str]:
+    target = domain.class_var
+    if rest:
+        values = _fitting(target.values, typed) if rest[-1].kind == "OPERATOR" else []
+        return [name_text(value, True) for value in values]
+    outcomes = (f"{name_text(target.name)} = {name_text(value, True)}" for value in target.values)
+    return _fitting(["IF"] * (leader.kind == "ELSE"), typed) + _fitting(outcomes, typed)
+
+
+def _columns(domain: Domain, typed: str) -> list[str]:
+    return [name_text(name) for name in _fitting((v.name for v in domain.attributes), typed)]
+
+
+def _fitting(names: Iterable[str], typed: str, anywhere: bool = True) -> list[str]:
+    found = [name for name in names if typed in name.casefold()]
+    leading = [name for name in found if name.casefold().startswith(typed)]
+    others = (name for name in found if anywhere and not name.casefold().startswith(typed))
+    return [*leading, *islice(others, MAX_CHOICES)][:MAX_CHOICES]

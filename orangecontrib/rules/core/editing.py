@@ -1,0 +1,226 @@
+"""Changing rule text as a pointer does. Comments, spelling and layout around a change stay."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from Orange.data import Domain, Variable
+
+from orangecontrib.rules.core.conditions import (
+    MIRRORED,
+    AnyOf,
+    Condition,
+    Op,
+    Term,
+    category_condition,
+)
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.lexicon import value_text
+from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.reading import Place, RuleText
+from orangecontrib.rules.core.resolving import Resolver
+from orangecontrib.rules.core.scanning import Word, code
+from orangecontrib.rules.core.syntax import Node, parse
+
+MAX_EDITED_CHARACTERS = 5_000_000
+TOO_LONG = f"The editor takes at most {MAX_EDITED_CHARACTERS:,} characters."
+
+
+class Edit(NamedTuple):
+    """Put `new` in the place of `text[start:end]`."""
+
+    start: int
+    end: int
+    new: str
+
+
+class Bound(NamedTuple):
+    """A number in a rule's text that can be dragged: a threshold, or an end of a `tune`."""
+
+    column: str
+    op: Op
+    value: float
+    start: int
+    end: int
+    other_end: float | None = None  # of the same `tune`
+    is_low_end: bool = False
+
+
+def apply(text: str, edits: Iterable[Edit]) -> str:
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
+
+
+def load_text(path: str | Path) -> str:
+    """A rule file's text. Raises `OSError`, or a `ValueError` that names the cause."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(MAX_EDITED_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError("The file is not UTF-8 text. Save it as plain text in that encoding.")
+    if len(text) > MAX_EDITED_CHARACTERS:
+        raise ValueError(TOO_LONG)
+    return text
+
+
+def within(column: str, low: float | None, high: float | None) -> list[Condition]:
+    sides = (Op.GE, low), (Op.LE, high)
+    return [Condition(column, op, value) for op, value in sides if value is not None]
+
+
+def new_rule(text: str, read: RuleText, target: str, terms: Sequence[Term] = ()) -> Edit:
+    """Add a rule after the others. Without terms it says TRUE, which the first term replaces."""
+    printer = Printer(read.domain)
+    line = f"IF {printer.terms(terms)} THEN {printer.outcome(target)}"
+    if read.places and read.decision == Decision.FIRST_MATCH:
+        line = f"ELSE {line}" if text[read.places[-1].opening :][:4].upper() == "ELSE" else line
+    if read.default_place is not None:
+        return Edit(read.default_place.opening, read.default_place.opening, line + "\n")
+    return Edit(len(text), len(text), "\n" * (text[-1:] not in "\n") + line + "\n")
+
+
+class _Test(NamedTuple):
+    """A test that the rule joins to the others with AND."""
+
+    terms: tuple[Term, ...]
+    words: list[Word]
+    joint: Word | None  # the AND before it
+
+
+class _Recorder(Resolver):
+    def __init__(self, domain: Domain) -> None:
+        super().__init__(domain)
+        self.bounds: list[Bound] = []
+
+    def threshold(self, variable: Variable, op: Op, word: Any) -> Any:
+        value = super().threshold(variable, op, word)
+        if isinstance(word, Node):
+            low, high = ((end.start_pos, end.start_pos + len(end)) for end in self.tune_ends(word))
+            self.bounds.append(Bound(variable.name, op, value.low, *low, value.high, True))
+            self.bounds.append(Bound(variable.name, op, value.high, *high, value.low))
+        elif op in MIRRORED:
+            self.bounds.append(Bound(variable.name, op, value, word.start_pos, word.end_pos))
+        return value
+
+
+class EditedRule:
+    """One rule of a text that reads without errors. Its methods return edits of that text."""
+
+    def __init__(self, text: str, place: Place, domain: Domain) -> None:
+        self._text, self._place, self._domain = text, place, domain
+        statements: list[Node] = []
+        parse(f"IF {text[place.start : place.end]} THEN _", statements.append)
+        alternatives = statements[0].parts[2].parts
+        recorder = _Recorder(domain)
+        terms = [recorder.terms(test) for all_of in alternatives for test in all_of.parts]
+        shift = place.start - len("IF ")
+        self.bounds = [
+            b._replace(start=b.start + shift, end=b.end + shift) for b in recorder.bounds
+        ]
+        self._words = code(text, place.start, place.end, inside=True)
+        self._is_choice = len(alternatives) > 1
+        joined = () if self._is_choice else zip(terms, _split_at_and(self._words))
+        self._tests = [_Test(test, words, joint) for test, (joint, words) in joined]
+
+    def conditions(self, column: str) -> list[Condition]:
+        """Those on `column` that every matching row meets, as against those inside an OR."""
+        terms = (term for test in self._tests for term in test.terms)
+        return [t for t in terms if isinstance(t, Condition) and t.column == column]
+
+    def categories(self, column: str) -> set[str]:
+        """The values of a categorical column that the rule admits."""
+        admitted = set(self._domain[column].values)
+        for condition in self.conditions(column):
+            if condition.op != Op.KNOWN:
+                admitted = set() if condition.value is None else condition.categories(admitted)
+        return admitted
+
+    def move(self, bound: Bound, value: float) -> list[Edit]:
+        if bound.other_end is not None:
+            value = (min if bound.is_low_end else max)(value, bound.other_end)
+        if value == bound.value:
+            return []
+        written = value_text(value, self._domain[bound.column])
+        return [Edit(bound.start, bound.end, written), *self._without_counts()]
+
+    def set_range(self, column: str, low: float | None, high: float | None) -> list[Edit]:
+        """Make the rule say `low <= column <= high`. None leaves a side open."""
+        return self._set(column, within(column, low, high))
+
+    def set_categories(self, column: str, chosen: Iterable[str]) -> list[Edit]:
+        """Admit just these values. With none or all of them, the column is not tested."""
+        chosen, values = set(chosen), self._domain[column].values
+        is_choice = 0 < len(chosen) < len(values)
+        return self._set(column, [category_condition(column, chosen, values)] * is_choice)
+
+    def toggle(self, column: str, value: str) -> list[Edit]:
+        chosen = self.categories(column) if self.conditions(column) else set()
+        return self.set_categories(column, chosen ^ {value})
+
+    def _set(self, column: str, conditions: list[Condition]) -> list[Edit]:
+        phrase = Printer(self._domain).terms(conditions)
+        old = [test for test in self._tests if _tests_only(test, column)]
+        if not old and not conditions:
+            return []
+        first, last = self._words[0], self._words[-1]
+        if self._is_choice:
+            edits = [
+                Edit(first.start, first.start, "("),
+                Edit(last.end, last.end, f") AND {phrase}"),
+            ]
+        elif not old:
+            edits = [Edit(last.end, last.end, f" AND {phrase}")]
+        elif conditions or len(old) == len(self._tests):
+            edits = [self._replace(old[0].words, phrase), *self._remove(old[1:])]
+        else:
+            edits = self._remove(old)
+        return edits + self._without_counts()
+
+    def _remove(self, tests: list[_Test]) -> list[Edit]:
+        """Delete tests with their ANDs; the first test that stays loses its own."""
+        words = [word for test in tests for word in (test.joint, *test.words) if word]
+        staying = next(test for test in self._tests if test not in tests)
+        return self._delete([*words, staying.joint] if staying.joint else words)
+
+    def _delete(self, words: list[Word]) -> list[Edit]:
+        """Word by word, with the blanks before each, so that comments among them stay."""
+        edits = []
+        for word in words:
+            start = word.start
+            while self._text[start - 1] in " \t" and self._text[word.end : word.end + 1] != "#":
+                start -= 1
+            edits.append(Edit(start, word.end, " " * self._text[word.end :][:1].isalnum()))
+        return edits
+
+    def _replace(self, words: list[Word], phrase: str) -> Edit:
+        start, end = words[0].start, words[-1].end
+        between = (self._text[a.end : b.start] for a, b in zip(words, words[1:]))
+        comments = "".join(gap for gap in between if "#" in gap)
+        before, after = (" " * self._text[at].isalpha() for at in (start - 1, end))
+        return Edit(start, end, before + phrase + comments + after)
+
+    def _without_counts(self) -> list[Edit]:
+        """A changed rule's written counts are no longer true."""
+        words = code(self._text, self._place.end, self._place.stop)
+        kinds = [word.kind for word in words]
+        return self._delete(words[kinds.index("[") :]) if "[" in kinds else []
+
+
+def _tests_only(test: _Test, column: str) -> bool:
+    """True also for TRUE, which any test replaces."""
+    return all(not isinstance(term, AnyOf) and term.column == column for term in test.terms)
+
+
+def _split_at_and(words: list[Word]) -> list[tuple[Word | None, list[Word]]]:
+    pieces: list[tuple[Word | None, list[Word]]] = [(None, [])]
+    depth = 0
+    for word in words:
+        depth += (word.kind == "(") - (word.kind == ")")
+        if word.kind == "AND" and not depth:
+            pieces.append((word, []))
+        else:
+            pieces[-1][1].append(word)
+    return pieces

@@ -1,0 +1,67 @@
+"""Splitting any text into the language's words, even while it is half typed or wrong."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from orangecontrib.rules.core import lexicon
+
+# Words that open a statement. Anywhere else they may be part of a name.
+OPENERS = ("SETTING", "NEVER", "PREFER", "CUTS", "HIGHER")
+KEYWORDS = frozenset(name.lstrip("_") for name in lexicon.KEYWORDS)
+
+_OTHERS = {
+    "SPACE": r"[\s\ufeff\u200b]+",
+    "COMMENT": "#.*",
+    "OPERATOR": lexicon.OPERATOR,
+    "BARE": lexicon.BARE,
+    "QUOTED": lexicon.QUOTED,
+    "UNCLOSED": "[\"“„”'‘].*",
+    "SIGN": "(?i:not)|.",
+}
+
+
+def _scanner(opening: bool) -> re.Pattern[str]:
+    keywords = {
+        k.lstrip("_"): v for k, v in lexicon.KEYWORDS.items() if opening or k not in OPENERS
+    }
+    return re.compile("|".join(f"(?P<{k}>{v})" for k, v in (keywords | _OTHERS).items()))
+
+
+_AT_START, _ELSEWHERE = _scanner(True), _scanner(False)
+_CONTINUED = {"IF", "THEN", "ELSE", "AND", "OR", "OPERATOR", "IS", "FAVOURS", *OPENERS, *"({[,:"}
+
+
+class Word(NamedTuple):
+    kind: str  # a keyword's name, a key of `_OTHERS`, or for a sign the sign itself
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("BARE", "QUOTED")
+
+
+def with_plain_line_ends(text: str) -> str:
+    """The text that all positions refer to."""
+    return re.sub("\r\n?|[\u2028\u2029]", "\n", text)
+
+
+def scan(text: str, start: int = 0, end: int | None = None, inside: bool = False) -> Iterator[Word]:
+    """All words and comments. With `inside`, the stretch begins in the middle of a statement."""
+    end = len(text) if end is None else end
+    while match := (_ELSEWHERE if inside else _AT_START).match(text, start, end):
+        kind = match[0].upper() if match.lastgroup == "SIGN" else str(match.lastgroup)
+        if kind != "SPACE":
+            yield Word(kind, match[0], start)
+            inside = inside if kind == "COMMENT" else kind in _CONTINUED
+        start = match.end()
+
+
+def code(text: str, start: int = 0, end: int | None = None, inside: bool = False) -> list[Word]:
+    """The words without the comments."""
+    return [word for word in scan(text, start, end, inside) if word.kind != "COMMENT"]

@@ -1,0 +1,164 @@
+"""All that the editor computes from one state of its text. It runs in the background."""
+
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from Orange.base import Model
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.rows import check_training_data, target_problem
+from orangecontrib.rules.core.scanning import scan
+from orangecontrib.rules.core.units import original_domain
+from orangecontrib.rules.learners.expert import ExpertRulesLearner
+from orangecontrib.rules.widgets.editor.sample import Sample
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.checking import Checks
+    from orangecontrib.rules.core.reading import RuleText
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The widget's inputs, with what is worked out only once for each."""
+
+    data: Table | None = None
+    data_problem: str = ""
+    sample: Sample | None = None
+    model: Model | None = None
+    model_problem: str = ""
+    model_text: str | None = None
+
+    @property
+    def domain(self) -> Domain | None:
+        """What names are looked up in."""
+        if self.data is None and self.model is None:
+            return None
+        domain = self.model.original_domain if self.data is None else self.data.domain  # type: ignore[union-attr]
+        return None if domain is None or target_problem(domain) else domain
+
+    def with_data(self, data: Table | None) -> "Inputs":
+        return Inputs(data, model=self.model)
+
+    def with_model(self, model: Model | None) -> "Inputs":
+        return replace(self, model=model, model_problem="", model_text=None)
+
+
+@dataclass
+class Trial:
+    """With an `error`, nothing below it is set."""
+
+    inputs: Inputs
+    text: str
+    error: ValueError | None = None
+    learner: ExpertRulesLearner | None = None
+    read: "RuleText | None" = None
+    knowledge: Knowledge | None = None
+    model: RuleModel | None = None
+    shown: RuleModel | None = field(default=None, repr=False)  # the model in the text's units
+    checks: "Checks | None" = None
+
+    @property
+    def is_blank(self) -> bool:
+        return all(word.kind == "COMMENT" for word in scan(self.text))
+
+    def rows_of(self, chosen: list[int]) -> np.ndarray:
+        """Indices of the rows that the chosen rules cover."""
+        if self.model is None or self.checks is None or not chosen or self.is_blank:
+            return np.zeros(0, dtype=int)
+        from orangecontrib.rules.core.checking import covered_rows
+
+        return covered_rows(self.model, self.inputs.data, self.checks, chosen)
+
+
+def followed(chosen: list[int], before: list[Any], after: list[Any]) -> list[int]:
+    """Where chosen rules are after an edit: where they went or, if changed, where they were."""
+    if not chosen:
+        return []
+    places = {rule: index for index, rule in enumerate(after)}
+    found = set()
+    for index in (index for index in chosen if index < len(before)):
+        if after[index : index + 1] != [before[index]] and before[index] in places:
+            found.add(places[before[index]])
+        elif len(before) == len(after) or after[index : index + 1] == [before[index]]:
+            found.add(index)
+    return sorted(found)
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
+
+
+def run_trial(
+    inputs: Inputs, text: str, take_model: bool, options: dict[str, Any], progress: Progress
+) -> Trial:
+    """With `take_model`, the text of the input model is tried in the place of `text`."""
+    inputs = _with_model_text(_with_sample(inputs, progress.part(0, 0.1)))
+    if take_model and inputs.model_text is not None:
+        text = inputs.model_text
+    try:
+        return _tried(Trial(inputs, text), options, progress.part(0.1, 1))
+    except ValueError as error:
+        return Trial(inputs, text, error)
+
+
+def _tried(trial: Trial, options: dict[str, Any], progress: Progress) -> Trial:
+    from orangecontrib.rules.core.checking import check_rules  # loads numba
+    from orangecontrib.rules.core.reading import check_syntax  # loads lark
+
+    data, domain = trial.inputs.data, trial.inputs.domain
+    # What was typed about raw columns must still hold if Test & Score normalizes them.
+    is_raw = domain is None or not _rescaled(domain)
+    learner = trial.learner = ExpertRulesLearner(trial.text, original_units=is_raw, **options)
+    if domain is None:
+        check_syntax(trial.text, progress)
+        return trial
+    read = trial.read = learner.read(domain, progress.part(0, 0.4))
+    trial.knowledge = read.knowledge()
+    if data is not None and not trial.inputs.data_problem:
+        fit = learner.prepare(data, progress.part(0.4, 0.8))
+        model = trial.model = learner.finish(learner.fitted(read, data, fit.progress), fit, data)
+        trial.shown = model if read.domain is domain else model.in_original_units()
+        trial.checks = check_rules(model, data, progress.part(0.8, 1))
+    return trial
+
+
+def _rescaled(domain: Domain) -> set[str]:
+    if all(variable.compute_value is None for variable in domain.attributes):
+        return set()
+    pairs = zip(domain.attributes, original_domain(domain).attributes)
+    return {given.name for given, original in pairs if given is not original}
+
+
+def _with_sample(inputs: Inputs, progress: Progress) -> Inputs:
+    if inputs.data is None or inputs.sample is not None or inputs.data_problem:
+        return inputs
+    try:
+        check_training_data(inputs.data)
+    except ValueError as error:
+        return replace(inputs, data_problem=str(error))
+    return replace(inputs, sample=Sample(inputs.data, progress))
+
+
+def _with_model_text(inputs: Inputs) -> Inputs:
+    if inputs.model is None or inputs.model_text is not None or inputs.model_problem:
+        return inputs
+    from orangecontrib.rules.core.editing import MAX_EDITED_CHARACTERS, TOO_LONG
+    from orangecontrib.rules.interop.importing import to_rules
+
+    try:
+        model = to_rules(inputs.model)
+    except (TypeError, ValueError) as error:
+        return replace(inputs, model_problem=str(error))
+    is_too_long = len(model.rules) * len("IF a>1 THEN b=c") > MAX_EDITED_CHARACTERS
+    text = "" if is_too_long else model.to_text()
+    if is_too_long or len(text) > MAX_EDITED_CHARACTERS:
+        return replace(inputs, model_problem=f"It has {len(model.rules):,} rules. {TOO_LONG}")
+    rescaled = _rescaled(inputs.domain) if inputs.domain is not None else set()
+    if model.in_original_units() is model and rescaled.intersection(model.rules.columns):
+        text = "UNITS original\n" + text  # a model of raw columns, on data that was rescaled
+    return replace(inputs, model_text=text)

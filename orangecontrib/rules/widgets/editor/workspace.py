@@ -1,0 +1,100 @@
+"""The editor's main area: the text, its error, the table of checks and the pointing views."""
+
+from typing import Any
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QVBoxLayout, QWidget
+
+from orangecontrib.rules.widgets.editor.checks_table import ChecksView, rule_on_line
+from orangecontrib.rules.widgets.editor.pointing import PointingPanel
+from orangecontrib.rules.widgets.editor.text_edit import RuleTextEdit
+from orangecontrib.rules.widgets.editor.trial import Trial
+
+PLACEHOLDER = """\
+Type rules, or brush a range in the plots. For example:
+
+IF age > 50 AND dose > tune(1, 5) THEN outcome = yes
+ELSE outcome = no"""
+
+
+class Workspace(QSplitter):
+    def __init__(self) -> None:
+        super().__init__(Qt.Horizontal, childrenCollapsible=False)
+        self._trial: Trial | None = None  # None while the text is newer than any trial
+        self.editor, self.table, self.pointing = RuleTextEdit(), ChecksView(), PointingPanel()
+        self.editor.setPlaceholderText(PLACEHOLDER)
+        self.error_label = QLabel(wordWrap=True, textFormat=Qt.PlainText)
+        self.fix_button = QPushButton(autoDefault=False, clicked=self._fix)
+        self._error_bar = QWidget(visible=False)
+        _lay_out(QHBoxLayout(self._error_bar), self.error_label, self.fix_button)
+
+        writing = QWidget()
+        _lay_out(QVBoxLayout(writing), self.editor, self._error_bar)
+        left = QSplitter(Qt.Vertical, childrenCollapsible=False)
+        for splitter, parts, sizes in (
+            (left, (writing, self.table), [350, 230]),
+            (self, (left, self.pointing), [600, 360]),
+        ):
+            for part in parts:
+                splitter.addWidget(part)
+            splitter.setSizes(sizes)
+
+        self.editor.cursorPositionChanged.connect(self._follow_cursor)
+        self.table.rulesChosen.connect(self._go_to_rule)
+        self.pointing.edited.connect(self.editor.apply)
+
+    def outdate(self) -> None:
+        self._trial = None
+        self.pointing.pause()
+        self.editor.clear_marks()
+        self.fix_button.setEnabled(False)
+
+    def show_trial(self, trial: Trial, chosen: list[int]) -> None:
+        self._trial = trial
+        self.editor.domain = trial.read.domain if trial.read else trial.inputs.domain
+        self.table.show_trial(trial, chosen)
+        self.editor.clear_marks()
+        self.editor.show_marks(self.table.checks.colour_of_line)
+        self._show_error(trial.error)
+        if trial.inputs.sample is None or not self.pointing.shows(trial.inputs.sample):
+            self.pointing.clear()
+        if trial.error and trial.inputs.sample is not None:
+            self.pointing.pause("Correct the text to go on pointing.")
+        self._follow_cursor()
+
+    def add_rule(self, target: str) -> None:
+        from orangecontrib.rules.core.editing import new_rule
+
+        if self._trial is not None and self._trial.read is not None:
+            self.editor.apply([new_rule(self._trial.text, self._trial.read, target)])
+            self.editor.setFocus()
+
+    def _show_error(self, error: Any) -> None:
+        self._error_bar.setVisible(error is not None)
+        self.error_label.setText(str(error or ""))
+        fix = getattr(error, "fix", "").strip()
+        self.fix_button.setText(f"Change to {fix[:30]}".replace("&", "&&"))
+        self.fix_button.setVisible(bool(fix))
+        self.fix_button.setEnabled(bool(fix))
+        if hasattr(error, "line"):
+            self.editor.underline(error.line, error.column, error.length)
+
+    def _fix(self) -> None:
+        error: Any = self._trial and self._trial.error
+        self.editor.go_to(error.line, error.column, error.length)
+        self.editor.insertPlainText(error.fix)
+        self.editor.setFocus()
+
+    def _follow_cursor(self) -> None:
+        if self._trial is not None and self._trial.model is not None:
+            self.pointing.show_rule(self._trial, rule_on_line(self._trial, self.editor.line()))
+
+    def _go_to_rule(self, rows: list[int]) -> None:
+        if self._trial is not None and len(rows) == 1:
+            self.editor.go_to(self.table.checks.line_of(rows[0]) or self.editor.blockCount())
+
+
+def _lay_out(layout: Any, main: QWidget, other: QWidget) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.addWidget(main, 1)
+    layout.addWidget(other)

@@ -1,0 +1,369 @@
+"""Rule Editor."""
+
+from copy import copy
+from functools import partial
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from AnyQt.QtCore import QSize, QTimer
+from AnyQt.QtWidgets import QFileDialog, QMenu
+from Orange.base import Model
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, lazy_annotated_table
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
+from orangewidget.utils.signals import LazyValue
+
+from orangecontrib.rules.core.files import save_text
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.learners.expert import ExpertRulesLearner
+from orangecontrib.rules.learners.measures import Measure
+from orangecontrib.rules.widgets.editor import trial as trials
+from orangecontrib.rules.widgets.editor.checks_table import HEADERS
+from orangecontrib.rules.widgets.editor.last_edit import LastEdit
+from orangecontrib.rules.widgets.editor.workspace import Workspace
+from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
+from orangecontrib.rules.widgets.shared.signals import Knowledge
+from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+
+TYPING_PAUSE_MS = 300
+FILE_TYPES = "Rules (*.rules *.txt);;All files (*)"
+DEFAULT_NAME = "Expert Rules"
+
+
+class OWRuleEditor(OWWidget, BackgroundMixin):
+    name = "Rule Editor"
+    description = "Write and edit rules, check them against data, and tune their thresholds."
+    icon = "icons/RuleEditor.svg"
+    priority = 70
+    keywords = "rule editor, expert, knowledge, hypothesis, tune, threshold, parallel coordinates"
+
+    class Inputs:
+        data = Input("Data", Table)
+        model = Input("Model", Model)
+
+    class Outputs:
+        learner = Output("Learner", ExpertRulesLearner, dynamic=False)
+        model = Output("Model", RuleModel, dynamic=False)
+        selected_data = Output("Selected Data", Table, default=True)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        knowledge = Output("Knowledge", Knowledge)
+
+    settings_version = 1
+    text = Setting("", schema_only=True)
+    taken_digest = Setting("", schema_only=True)  # of the text last taken from a model
+    selection = Setting([], schema_only=True)
+    learner_name = Setting("", schema_only=True)
+    measure = Setting(str(Measure.ACCURACY), schema_only=True)
+    target = Setting(None, schema_only=True)
+    view_index = Setting(0)
+    folder = Setting("")
+    auto_apply = Setting(True)
+
+    class Error(OWWidget.Error):
+        text_error = Msg("{}")
+        data_error = Msg("{}")
+        model_error = Msg("The model cannot be edited. {}")
+        refused = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        cancelled = Msg("Checking was cancelled. Edit the text or resend the data to go on.")
+        absent_target = Msg("The data has no class '{}', so tuning takes the mean over classes.")
+
+    class Information(OWWidget.Information):
+        edits_kept = Msg("Your text was kept. Press Start from Model to replace it.")
+        no_data = Msg("Connect data to check names and counts, and to get a Model and Knowledge.")
+        model_notes = Msg("{}")
+
+    def __init__(self) -> None:
+        BackgroundMixin.__init__(self)
+        OWWidget.__init__(self)
+        self.inputs = trials.Inputs()
+        self.trial: trials.Trial | None = None  # None while the text or an input is newer
+        self._rules_selected_among: Any = None
+        self._is_model_new = self._are_inputs_new = False
+        self._timer = QTimer(self, singleShot=True, timeout=self._start_trial)
+
+        self.workspace = Workspace()
+        self.editor = self.workspace.editor
+        self.editor.setPlainText(self.text)
+        self.mainArea.layout().addWidget(self.workspace)
+        self._add_controls()
+        tabs = self.workspace.pointing.tabs
+        tabs.setCurrentIndex(self.view_index)
+        tabs.currentChanged.connect(partial(setattr, self, "view_index"))
+        self.editor.textChanged.connect(self._on_text_changed)
+        self.editor.refused.connect(self.Error.refused)
+        self.workspace.table.rulesChosen.connect(self._select_rules)
+        self.editor.setFocus()
+        self.handleNewSignals()
+
+    def _add_controls(self) -> None:
+        name = gui.lineEdit(
+            self.controlArea, self, "learner_name", box="Name", callback=self._rename
+        )
+        name.setPlaceholderText(DEFAULT_NAME)
+
+        box = gui.vBox(self.controlArea, "Rules")
+        button = partial(gui.button, master=self, autoDefault=False)
+        self.new_button = button(box, label="New Rule")
+        self.new_button.setMenu(QMenu(self))
+        self.new_button.menu().triggered.connect(lambda item: self.workspace.add_rule(item.data()))
+        self.take_button = button(box, label="Start from Model", callback=self._take_model)
+        row = gui.hBox(box)
+        undo = button(row, label="Undo", callback=self.editor.undo, disabled=True)
+        redo = button(row, label="Redo", callback=self.editor.redo, disabled=True)
+        self.editor.undoAvailable.connect(undo.setEnabled)
+        self.editor.redoAvailable.connect(redo.setEnabled)
+        row = gui.hBox(box)
+        button(row, label="Load...", callback=self.load)
+        button(row, label="Save...", callback=self.save)
+
+        box = gui.vBox(self.controlArea, "Tune For")
+        self.measure_box, self.target_box = (gui.comboBox(box, self, None) for _ in range(2))
+        for measure in Measure:
+            self.measure_box.addItem(measure[0].upper() + measure[1:], str(measure))
+        self.measure_box.setCurrentIndex(self.measure_box.findData(self.measure))
+        self.measure_box.activated.connect(self._on_measure_chosen)
+        self.target_box.activated.connect(self._on_target_chosen)
+
+        self.last_edit = LastEdit()
+        self.last_edit.rowsChosen.connect(self._select_changed_rows)
+        gui.vBox(self.controlArea, "On the Input Data").layout().addWidget(self.last_edit)
+        gui.rubber(self.controlArea)
+        self.add_cancel_button(self.controlArea)
+        gui.auto_apply(self.buttonsArea, self, "auto_apply", commit=self.commit)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1200, 640)
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        self.inputs = self.inputs.with_data(data)
+        self.last_edit.forget()
+
+    @Inputs.model
+    def set_model(self, model: Model | None) -> None:
+        self.inputs = self.inputs.with_model(model)
+        self._is_model_new = model is not None
+
+    def handleNewSignals(self) -> None:
+        self._are_inputs_new = True
+        self._list_classes()
+        self._outdate()
+        self._start_trial()
+
+    def load(self) -> None:
+        from orangecontrib.rules.core.editing import load_text
+
+        path, _ = QFileDialog.getOpenFileName(self, "Load Rules", self.folder, FILE_TYPES)
+        self._use_file(path, "loaded", lambda: self.editor.replace_all(load_text(path)))
+
+    def save(self) -> None:
+        proposed = str(Path(self.folder or Path.home(), "expert.rules"))
+        path, _ = QFileDialog.getSaveFileName(self, "Save Rules", proposed, FILE_TYPES)
+        self._use_file(path, "saved", lambda: save_text(path, self.text))
+
+    def _use_file(self, path: str, verb: str, action: Any) -> None:
+        if not path:
+            return
+        self.folder = str(Path(path).parent)
+        self.Error.refused.clear()
+        try:
+            action()
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            self.Error.refused(f"'{Path(path).name}' was not {verb}. {reason}")
+
+    def _list_classes(self) -> None:
+        domain = self.inputs.domain
+        classes = domain.class_var.values if domain is not None else ()
+        self.new_button.menu().clear()
+        self.target_box.clear()
+        self.target_box.addItem("(Mean over classes)", None)
+        for name in classes or [self.target] * (self.target is not None):
+            self.target_box.addItem(name, name)
+        for name in classes[:1000]:
+            self.new_button.menu().addAction(f"For {name}".replace("&", "&&")).setData(name)
+        self.target_box.setCurrentIndex(max(self.target_box.findData(self.target), 0))
+        self.target_box.setEnabled(Measure(self.measure).takes_target)
+        is_absent = self.target != self.target_box.currentData() and self.target_box.isEnabled()
+        self.Warning.absent_target(self.target, shown=is_absent)
+
+    def _on_measure_chosen(self) -> None:
+        self.measure = self.measure_box.currentData()
+        self._retune()
+
+    def _on_target_chosen(self) -> None:
+        self.target = self.target_box.currentData()
+        self._retune()
+
+    def _retune(self) -> None:
+        self._list_classes()
+        self.last_edit.begin(is_typed=False)
+        self._outdate()
+        self._start_trial()
+
+    def _on_text_changed(self) -> None:
+        text = self.editor.toPlainText()
+        if text != self.text:  # highlighting is signalled as a change too
+            self.text = text
+            self.Error.refused.clear()
+            self.last_edit.begin(self.editor.is_typing)
+            self._outdate()
+            self._timer.start(TYPING_PAUSE_MS if self.editor.is_typing else 0)
+
+    def _take_model(self) -> None:
+        if self.inputs.model_text is not None:
+            self.taken_digest = trials.digest(self.inputs.model_text)
+            self.editor.replace_all(self.inputs.model_text)
+            self.Information.edits_kept.clear()
+
+    def _outdate(self) -> None:
+        self.cancel()
+        self.trial = None
+        self.workspace.outdate()
+        self.setInvalidated(True)  # widgets downstream wait instead of using the old model
+
+    def _start_trial(self) -> None:
+        self._timer.stop()
+        is_unedited = not self.text.strip() or trials.digest(self.text) == self.taken_digest
+        target = self.target_box.currentData() if Measure(self.measure).takes_target else None
+        options = {"measure": self.measure, "target": target}
+        take_model = self._is_model_new and is_unedited
+        self.run(partial(trials.run_trial, self.inputs, self.text, take_model, options))
+
+    def on_done(self, trial: trials.Trial) -> None:
+        self.inputs, self.trial = trial.inputs, trial
+        if trial.text != self.text:
+            self.text = trial.text
+            self.last_edit.forget()
+            self._take_model()
+        self._is_model_new = False
+        self._keep_selection(trial)
+        self.last_edit.show_checks(trial.checks)
+        self.workspace.show_trial(trial, self.selection)
+        self.new_button.setEnabled(trial.read is not None)
+        self.take_button.setEnabled(trial.inputs.model_text not in (None, self.text))
+        self._show_messages(trial)
+        # A stale model is withdrawn at once, even if changes wait for Apply.
+        (self.commit.now if self._are_inputs_new or trial.error else self.commit.deferred)()
+        self._are_inputs_new = False
+
+    def on_exception(self, ex: Exception) -> None:
+        self._fail(ValueError(f"The rules could not be checked. {str(ex) or type(ex).__name__}"))
+
+    def on_cancelled(self) -> None:
+        self._fail(ValueError("Checking was cancelled."))
+        self.Error.text_error.clear()
+        self.Warning.cancelled()
+
+    def _fail(self, error: ValueError) -> None:
+        is_model_new = self._is_model_new
+        self.on_done(trials.Trial(self.inputs, self.text, error))
+        self._is_model_new = is_model_new
+
+    def _show_messages(self, trial: trials.Trial) -> None:
+        inputs = trial.inputs
+        notes = "\n".join(note.text for note in trial.model.notes) if trial.model else ""
+        for message, text in (
+            (self.Error.text_error, trial.error),
+            (self.Error.data_error, inputs.data_problem),
+            (self.Error.model_error, inputs.model_problem),
+            (self.Information.model_notes, notes),
+        ):
+            message(str(text), shown=bool(text))
+        self.Warning.cancelled.clear()
+        self.Information.no_data(shown=inputs.data is None and not trial.is_blank)
+        offered = inputs.model_text
+        is_new = (
+            offered not in (None, self.text) and trials.digest(offered or "") != self.taken_digest
+        )
+        self.Information.edits_kept(shown=is_new)
+
+    def _keep_selection(self, trial: trials.Trial) -> None:
+        """Selected rules stay selected while they are edited, and as others come, go or move."""
+        if trial.read is None:
+            return
+        rules = [*trial.read.rules, None]
+        self.selection = trials.followed(self.selection, self._rules_selected_among or rules, rules)
+        self._rules_selected_among = rules
+
+    def _select_rules(self, rows: list[int]) -> None:
+        self.selection = rows
+        self.last_edit.unselect()
+        self._send_selection_or_defer()
+
+    def _select_changed_rows(self) -> None:
+        self.selection = []
+        self.workspace.table.choose([])
+        self._send_selection_or_defer()
+
+    def _send_selection_or_defer(self) -> None:
+        if not self.auto_apply:
+            self.commit.deferred()
+        elif self.trial is not None:
+            self._send_selection(self.trial)
+
+    def _rename(self) -> None:
+        self.commit.deferred()
+
+    @gui.deferred
+    def commit(self) -> None:
+        if self.trial is None:  # the trial under way will send
+            self._are_inputs_new = True
+            return
+        trial = self.trial
+        is_blank = trial.is_blank
+        for output, value in (
+            (self.Outputs.learner, trial.learner),
+            (self.Outputs.model, trial.model),
+        ):
+            named = None if is_blank else copy(value)
+            if named is not None:
+                named.name = self.learner_name or DEFAULT_NAME
+            output.send(named)
+        self.Outputs.knowledge.send(trial.knowledge or None)
+        self._send_selection(trial)
+
+    def _send_selection(self, trial: trials.Trial) -> None:
+        data, rows = trial.inputs.data, self.last_edit.chosen_rows()
+        if rows is None:
+            rows = trial.rows_of(self.selection)
+        selected = annotated = None
+        if data is not None:
+            annotated = lazy_annotated_table(data, rows)
+            if len(rows):
+                selected = LazyValue[Table](
+                    lambda: data[rows], length=len(rows), domain=data.domain
+                )
+        self.Outputs.selected_data.send(selected)
+        self.Outputs.annotated_data.send(annotated)
+
+    def send_report(self) -> None:
+        trial = self.trial
+        notes = [note.text for note in trial.model.notes] if trial and trial.model else []
+        facts = [("Name", self.learner_name or DEFAULT_NAME), ("Error", trial and trial.error)]
+        report_items(self, "", facts + [("Note", note) for note in notes])
+        self.report_name("Text")
+        self.report_raw(f'<pre style="white-space: pre-wrap">{escape(self.text)}</pre>')
+        table = self.workspace.table.checks
+        if shown := range(min(table.rowCount(), MAX_RULES)):
+            cells = [[escape(table.cell(r, c)) for c in range(len(HEADERS))] for r in shown]
+            title = "On the input data (not an estimate for new rows)"
+            self.report_table(title, [list(HEADERS), *cells], header_rows=1)
+
+    def onDeleteWidget(self) -> None:
+        self._timer.stop()
+        self.shutdown()
+        super().onDeleteWidget()
+
+
+if __name__ == "__main__":
+    from Orange.widgets.utils.widgetpreview import WidgetPreview
+
+    WidgetPreview(OWRuleEditor).run(Table("heart_disease"))
