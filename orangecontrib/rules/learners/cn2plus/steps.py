@@ -1,7 +1,8 @@
 """What CN2+ tells an observer, in the order in which it happens.
 
     Started, then for each rule: BeamLevel (one for each length), RuleChosen;
-    Stopped when a covering ends; Revised for each change to a finished list; Finished.
+    Stopped when a covering ends; then Sorted (only for ordered rules from weighted covering),
+    Revised for each change to the rules found, and Finished.
 
 Row numbers are those of the training table (after preprocessing). Counts are in the order of the
 target's values. Every step has `rules`, the rules so far with the expert's first.
@@ -40,7 +41,7 @@ class Step:
 @dataclass(frozen=True, eq=False)
 class Started(Step):
     decision: Decision
-    measure: str  # one of `learner.MEASURES`
+    measure: str  # one of `options.MEASURES`
     weights: np.ndarray  # of each row; 0 without a target, or if the expert's rules settle it
 
 
@@ -74,6 +75,11 @@ class Stopped(Step):
 
     target: str | None
     reason: str  # a sentence
+
+
+@dataclass(frozen=True, eq=False)
+class Sorted(Step):
+    """Overlapping rules have been made a list, the most precise (by Laplace's estimate) first."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,62 @@
+"""The beam search for one rule."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from orangecontrib.rules.learners.cn2plus import kernels
+from orangecontrib.rules.learners.cn2plus.layout import NODE, Draft, Goal, Space
+
+CELLS_PER_CALL = 1 << 26  # a kernel returns after about this many, so that a fit can be cancelled
+
+
+class Beam:
+    """Searches for one rule after another. `nodes[n]` has the candidates with n tests."""
+
+    def __init__(self, space: Space, width: int, max_length: int) -> None:
+        self.space = space
+        memory = np.zeros((max_length + 1) * width + 2, dtype=NODE)
+        memory["score"] = -np.inf
+        self._bytes = memory.view(np.uint8)  # much faster to reset than records
+        self._blank = self._bytes.copy()
+        self.nodes, self.best = memory[:-2].reshape(-1, width), memory[-2:]
+        self._scores, self._heads = self.nodes["score"], self.nodes["head"]
+        self._covers = np.zeros((2, width, -(-len(space.y) // 64)), dtype=np.uint64)
+        self._step = max(CELLS_PER_CALL // max(space.codes.size, 1), 1)
+
+    def search(
+        self,
+        goal: Goal,
+        w: np.ndarray,
+        head: int,
+        shares: np.ndarray,
+        pause: Callable[[], None],
+        on_level: Callable[[int], None] | None = None,
+    ) -> Draft | None:
+        """The best rule for `head` (or ANY) on the rows that have weight, if one passes."""
+        self._bytes[:] = self._blank
+        self._scores[0, 0], self._heads[0, 0] = 0.0, head
+        searched = np.packbits(w > 0, bitorder="little")
+        self._covers[1, 0].view(np.uint8)[: len(searched)] = searched
+        arrays = self.space, goal, w, shares, self.nodes, self._covers, self.best
+        width = self.nodes.shape[1]
+        for length in range(len(self.nodes) - 1):
+            for first in range(0, width, self._step):
+                pause()
+                kernels.expand(*arrays, length, first, min(first + self._step, width))
+            if self._scores[length + 1, 0] == -np.inf:
+                break
+            if on_level is not None:
+                on_level(length + 1)
+        return self.draft(self.best[0])
+
+    def draft(self, node: np.void) -> Draft | None:
+        """The rule that a candidate stands for; None for an empty slot."""
+        score, _, _, _, head, test, parent, length, _ = node.item()
+        if score == -np.inf:
+            return None
+        tests = [test]
+        for level in range(length - 1, 0, -1):
+            test, parent = self.nodes.item(level, parent)[5:7]
+            tests.append(test)
+        return Draft(tuple(reversed(tests)), head)

@@ -1,0 +1,56 @@
+"""The arrays and numbers that the kernels of CN2+ work on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+# GAIN, the rows won less the rows lost, serves pruning.
+M_ESTIMATE, ENTROPY, LAPLACE, WRACC, GAIN = range(5)
+ANY = -1  # as a head: the class is not settled yet
+BLOCK_BINS = 2048  # counted at a time, so that the histograms stay in the processor's cache
+MAX_OPTIONS = 2 * 256 + 16  # tests of one column
+
+# A candidate rule: its last test and the slot of its parent, which is one level up in the beam.
+NODE = np.dtype(
+    [(name, np.float64) for name in ("score", "hits", "total", "cost")]
+    + [(name, np.int64) for name in ("head", "test", "parent", "length", "key")]
+)
+
+
+class Draft(NamedTuple):
+    """A rule in terms of `Binned`."""
+
+    tests: tuple[int, ...]
+    head: int
+
+
+class Space(NamedTuple):
+    """The rows and columns of one fit, and room to work in."""
+
+    codes: np.ndarray  # uint8 (columns, rows), as in `Binned`
+    by_row: np.ndarray  # uint8 (rows, columns); an unknown is the bin after the column's last
+    y: np.ndarray  # int32 (rows,)
+    starts: np.ndarray  # int64 (columns + 1,): each column's first bin, were all laid end to end
+    categorical: np.ndarray  # bool (columns,)
+    costs: np.ndarray  # float64 (columns,): nats that it takes to name a test of the column
+    rises_for: np.ndarray  # int32 (columns,)
+    rows: np.ndarray  # uint32 (rows,): those that the rule being refined covers
+    labels: np.ndarray  # uint32 (rows,): their classes, or 1 for the rule's and 0 for others
+    weights: np.ndarray  # float64 (rows,): their weights
+    counts: np.ndarray  # float64 (classes + 1, BLOCK_BINS): by label, and last of all labels
+
+
+class Goal(NamedTuple):
+    """What makes a rule good. All are floats, so that kernels compile once."""
+
+    measure: float
+    m: float
+    charge: float  # rows taken off a rule's hits for each nat of its cost
+    min_coverage: float
+    min_precision: float  # exceeded by the rule found, though not by those that lead to it
+    default_evidence: float  # the log-likelihood ratio that a rule needs against chance
+    parent_evidence: float  # and against its parent
+    evidence_per_cost: float  # the stopping test: the ratio needed for each nat of cost
+    max_set: float  # categories in a test; 0 allows equality only
+    free_head: float  # whether a rule's class may change as it grows
+    climbing: float  # whether each further condition must raise the score

@@ -1,0 +1,149 @@
+"""The CN2+ learner."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.base import Fit, RuleLearner
+from orangecontrib.rules.learners.cn2plus import steps
+from orangecontrib.rules.learners.cn2plus.options import PRESETS, Options
+from orangecontrib.rules.learners.guidance import kept_model
+from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.binning import bin_table
+
+
+class CN2PlusLearner(RuleLearner):
+    """Separate and conquer with a beam search, a stopping test and pruning.
+
+    After Clark and Niblett (1989), Clark and Boswell (1991) and, for weighted covering,
+    Lavrač, Kavšek, Flach and Todorovski (2004). It uses no random numbers.
+
+    ordered:       a list in which the first match decides; otherwise rules that vote
+    rare_first:    a list takes the classes from the rarest up; otherwise the best rule of any
+    weighted:      covered rows fade by the factor `gamma`; otherwise they leave
+    measure:       "m-estimate", "entropy", "laplace" or "wracc"
+    m:             of the m-estimate; None to suit the number of rows and classes
+    min_coverage:  rows that a rule must cover
+    max_length:    conditions in a rule
+    max_rules:     learned rules; None for no limit
+    default_alpha: the significance that a rule needs against chance; 1 for no test
+    parent_alpha:  the significance that a condition needs against the rule before it
+    equality_only: test categories only with `=`
+    value_sets:    allow tests such as `colour in {red, blue}`
+    prune:         charge for conditions, stop when rules no longer pay, and revise them
+    knowledge:     an expert's rules to keep, and limits on the rest
+    """
+
+    name = "CN2+"
+
+    def __init__(
+        self,
+        *,
+        ordered: bool = True,
+        rare_first: bool = True,
+        weighted: bool = False,
+        gamma: float = 0.7,
+        measure: str = "m-estimate",
+        m: float | None = None,
+        beam_width: int = 3,
+        min_coverage: float = 2,
+        max_length: int = 8,
+        max_rules: int | None = None,
+        default_alpha: float = 1.0,
+        parent_alpha: float = 1.0,
+        equality_only: bool = False,
+        value_sets: bool = True,
+        prune: bool = True,
+        knowledge: Knowledge | None = None,
+        n_jobs: int | None = None,
+        preprocessors: Any = None,
+    ) -> None:
+        super().__init__(preprocessors=preprocessors)
+        self.ordered, self.rare_first = ordered, rare_first
+        self.weighted, self.gamma = weighted, gamma
+        self.measure, self.m, self.beam_width = measure, m, beam_width
+        self.min_coverage, self.max_length, self.max_rules = min_coverage, max_length, max_rules
+        self.default_alpha, self.parent_alpha = default_alpha, parent_alpha
+        self.equality_only, self.value_sets, self.prune = equality_only, value_sets, prune
+        self.knowledge, self.n_jobs = knowledge, n_jobs
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> "CN2PlusLearner":
+        """The learner "Concise", "Classic CN2" or "Subgroups", with any other arguments."""
+        if name not in PRESETS:
+            raise ValueError(f"The preset must be one of {tuple(PRESETS)}, not {name!r}.")
+        return cls(**PRESETS[name] | changes)
+
+    def learn(self, fit: Fit) -> RuleModel:
+        options, data = Options.of(self), fit.data
+        decision = Decision.FIRST_MATCH if options.ordered else Decision.VOTE
+        kept = kept_model(self.knowledge, data)
+        binned = bin_table(data, self.knowledge, fit.progress.part(0, 0.1), self.n_jobs)
+        rules = list(kept.rules) if kept else []
+        weights = row_weights(data)
+        if kept:
+            weights = weights * ~_settled(kept, data, options.ordered)
+        if fit.observer:
+            fit.observer(steps.Started(tuple(rules), decision, options.measure, weights))
+        if binned.n_columns and weights.any():
+            rules += _learn_rules(fit, options, binned, rules, weights)
+        model = _counted_model(fit, rules, decision).replace(notes=binned.notes)
+        if fit.observer:
+            fit.observer(steps.Finished(tuple(model.rules), model))
+        return model
+
+
+def _settled(kept: RuleModel, data: Table, ordered: bool) -> np.ndarray:
+    """Bool (rows,): those that the expert's rules decide or, if rules vote, vote rightly on."""
+    matches = kept.matches(data)
+    return (matches if ordered else matches & (kept.rules.targets == data.Y[:, None])).any(axis=1)
+
+
+def _learn_rules(
+    fit: Fit, options: Options, binned: Binned, kept: list[Rule], weights: np.ndarray
+) -> Iterable[Rule]:
+    # These load numba.
+    from orangecontrib.rules.learners.cn2plus.covering import Covering
+    from orangecontrib.rules.learners.cn2plus.narration import Narrator, to_rule
+    from orangecontrib.rules.learners.cn2plus.problem import Problem
+    from orangecontrib.rules.learners.cn2plus.pruning import Pruning
+
+    w = binned.w
+    if kept:
+        w = np.bincount(binned.row_of + 1, weights, binned.n_rows + 1)[1:]
+        if options.ordered:
+            binned = binned.weighted(w)
+            w = binned.w
+    problem = Problem(binned, w, options)
+    narrator = None
+    if fit.observer:
+        in_play = weights if options.ordered else row_weights(fit.data)
+        narrator = Narrator(fit.observer, problem, kept, in_play)
+    drafts = Covering(problem, narrator).run(fit.progress.part(0.1, 0.75))
+    drafts = Pruning(problem, drafts, narrator, fit.progress.part(0.75, 0.95)).run()
+    return [to_rule(binned, draft) for draft in drafts]
+
+
+def _counted_model(fit: Fit, rules: list[Rule], decision: Decision) -> RuleModel:
+    """The rules with their true counts, and a default rule for the rows that reach it."""
+    classes = fit.data.domain.class_var.values
+    while True:
+        model = RuleModel(fit.data.domain, rules, Rule((), classes[0]), decision)
+        model = model.counted_on(fit.data, fit.progress.part(0.95, 0.95))
+        # A model sets aside rows with all its columns unknown, which the search cannot foresee.
+        counts = model.rules.counts
+        own = counts[np.arange(len(rules)), model.rules.targets]
+        sound = model.rules.expert | ((own > 0) & (own >= counts.max(axis=1)))
+        if sound.all():
+            break
+        del rules[sound.argmin()]
+    ranking = zip(np.negative(model.default.counts), np.negative(model.prior), classes)
+    return model.replace(default=replace(model.default, target=min(ranking)[-1]))

@@ -1,0 +1,69 @@
+"""The choices of CN2+, and its presets."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from orangecontrib.rules.learners.base import check_range
+
+MEASURES = ("m-estimate", "entropy", "laplace", "wracc")  # in the order of `layout`'s numbers
+MAX_BEAM_WIDTH = 1000
+MAX_LENGTH = 100
+
+_CLASSIC = {"rare_first": False, "prune": False, "value_sets": False}
+PRESETS: dict[str, dict[str, Any]] = {  # what each changes in the defaults
+    "Concise": {},
+    "Classic CN2": _CLASSIC
+    | {"measure": "entropy", "beam_width": 5, "min_coverage": 1, "max_length": 5}
+    | {"default_alpha": 0.05},
+    "Subgroups": _CLASSIC
+    | {"ordered": False, "weighted": True, "measure": "wracc", "beam_width": 5, "max_length": 4}
+    | {"default_alpha": 0.05, "parent_alpha": 0.05},
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """`CN2PlusLearner`'s arguments of the same names, checked."""
+
+    ordered: bool
+    rare_first: bool
+    weighted: bool
+    gamma: float
+    measure: str
+    m: float | None
+    beam_width: int
+    min_coverage: float
+    max_length: int
+    max_rules: int | None
+    default_alpha: float
+    parent_alpha: float
+    equality_only: bool
+    value_sets: bool
+    prune: bool
+
+    @classmethod
+    def of(cls, holder: Any) -> "Options":
+        return cls(*(getattr(holder, field.name) for field in fields(cls)))
+
+    def __post_init__(self) -> None:
+        if self.measure not in MEASURES:
+            raise ValueError(f"measure must be one of {MEASURES}, not {self.measure!r}.")
+        for name in ("gamma", "default_alpha", "parent_alpha"):
+            check_range(name, getattr(self, name), 0, 1)
+        check_range("beam_width", self.beam_width, 1, MAX_BEAM_WIDTH, whole=True)
+        check_range("max_length", self.max_length, 1, MAX_LENGTH, whole=True)
+        check_range("min_coverage", self.min_coverage, 1)
+        if self.m is not None:
+            check_range("m", self.m, 0, 1e9)
+        if self.max_rules is not None:
+            check_range("max_rules", self.max_rules, 1, whole=True)
+
+    @property
+    def removes_rows(self) -> bool:
+        """Whether a rule takes away all its rows, rather than (a share of) its own class's."""
+        return self.ordered and not self.weighted
+
+    @property
+    def any_class(self) -> bool:
+        """Whether each search is for the best rule of any class."""
+        return self.removes_rows and not self.rare_first

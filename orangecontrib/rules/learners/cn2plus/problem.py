@@ -1,0 +1,107 @@
+"""One fit of CN2+: its rows, its goal, and ways to count a rule's rows."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from orangecontrib.rules.learners.cn2plus import kernels
+from orangecontrib.rules.learners.cn2plus.costs import column_costs
+from orangecontrib.rules.learners.cn2plus.layout import BLOCK_BINS, Goal, Space
+from orangecontrib.rules.learners.cn2plus.options import MEASURES, Options
+from orangecontrib.rules.search.binned import (
+    ABOVE,
+    AMONG,
+    COLUMN_SHIFT,
+    KIND_SHIFT,
+    MAX_SET,
+    Binned,
+)
+
+# The automatic m is this many times the root of the rows, over the number of classes.
+M_SCALE = 3.0
+GROWING_CHARGE = 0.08  # rows for each nat
+EVIDENCE_PER_COST = 0.5  # lenient, since pruning judges each rule again
+
+
+class Problem:
+    """`w` is what the expert's rules leave of `binned.w`."""
+
+    def __init__(self, binned: Binned, w: np.ndarray, options: Options) -> None:
+        self.binned, self.w, self.options = binned, w, options
+        self.costs = column_costs(binned)
+        self.space = _make_space(binned, self.costs.copy())
+        self.class_weights = binned.class_weights()
+        self.directed = bool((binned.rises_for >= 0).any())
+        self.goal = self._make_goal()
+
+    def _make_goal(self) -> Goal:
+        options, sizes = self.options, self.class_weights
+        automatic_m = M_SCALE * math.sqrt(sizes.sum()) / np.count_nonzero(sizes)
+        # Directions tie a rule's tests to its class, which then must not change.
+        relabelling = options.any_class and not self.directed
+        goal = Goal(
+            measure=MEASURES.index(options.measure),
+            m=round(automatic_m, 1) if options.m is None else options.m,
+            charge=GROWING_CHARGE * options.prune,
+            min_coverage=options.min_coverage,
+            min_precision=0 if relabelling else 0.5,
+            default_evidence=needed_evidence(options.default_alpha),
+            parent_evidence=needed_evidence(options.parent_alpha),
+            evidence_per_cost=EVIDENCE_PER_COST * options.prune,
+            max_set=0 if options.equality_only else MAX_SET if options.value_sets else 1,
+            free_head=relabelling and options.measure in ("entropy", "laplace"),
+            climbing=options.prune,
+        )
+        return Goal(*map(float, goal))
+
+    def misses(self, tests: Sequence[int]) -> np.ndarray:
+        """Int8 (rows,): how many of `tests` each row fails."""
+        misses = np.zeros(self.binned.n_rows, dtype=np.int8)
+        for test in tests:
+            self.count_misses(test, 1, misses)
+        return misses
+
+    def count_misses(self, test: int, step: int, misses: np.ndarray) -> None:
+        kernels.count_misses(self.space.codes, test, step, misses)
+
+    def covered(self, tests: Sequence[int]) -> np.ndarray:
+        """The numbers of the rows that pass all `tests`."""
+        return (self.misses(tests) == 0).nonzero()[0]
+
+    def counts(self, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return np.bincount(self.binned.y[rows], w[rows], self.binned.n_classes)
+
+    def cost(self, tests: Sequence[int]) -> float:
+        return sum(self.costs.item(t >> COLUMN_SHIFT) * kernels.cost_share(t) for t in tests)
+
+    def allows(self, tests: Sequence[int], head: int) -> bool:
+        """Whether the expert's directions let these tests speak for this class."""
+        for test in tests if self.directed else ():
+            kind, rises_for = test >> KIND_SHIFT & 0xFF, self.binned.rises_for[test >> COLUMN_SHIFT]
+            if rises_for >= 0 and kind < AMONG and (kind == ABOVE) != (rises_for == head):
+                return False
+        return True
+
+
+def needed_evidence(alpha: float) -> float:
+    """Half of the chi-squared value, with one degree of freedom, that is significant at `alpha`."""
+    return NormalDist().inv_cdf(alpha / 2) ** 2 / 2 if alpha > 1e-300 else math.inf
+
+
+def _make_space(binned: Binned, costs: np.ndarray) -> Space:
+    n_rows = binned.n_rows
+    return Space(
+        binned.codes,
+        np.minimum(binned.codes.T, binned.n_bins.astype(np.uint8), order="C"),
+        binned.y,
+        np.append(0, np.cumsum(binned.n_bins + 1, dtype=np.int64)),
+        binned.categorical,
+        costs,
+        binned.rises_for,
+        np.empty(n_rows, dtype=np.uint32),
+        np.empty(n_rows, dtype=np.uint32),
+        np.empty(n_rows),
+        np.empty((max(binned.n_classes, 2) + 1, BLOCK_BINS)),
+    )

@@ -1,0 +1,199 @@
+"""What happens to the rules after covering: pruning, the cap on their number, and tidying."""
+
+from collections import Counter
+
+import numpy as np
+
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.learners.cn2plus import kernels
+from orangecontrib.rules.learners.cn2plus.layout import Draft
+from orangecontrib.rules.learners.cn2plus.narration import Narrator
+from orangecontrib.rules.learners.cn2plus.problem import Problem
+from orangecontrib.rules.learners.cn2plus.revising import Reviser
+
+PASSES = 2
+# Among many rules some pass a lenient test by luck, so one must pass this, for each nat of cost.
+CONVINCING = 0.85
+
+
+class Pruning:
+    """Holds the rules in `drafts`, and changes them through `_change` alone."""
+
+    def __init__(
+        self, problem: Problem, drafts: list[Draft], narrator: Narrator | None, progress: Progress
+    ) -> None:
+        self.problem, self.drafts, self.narrator = problem, drafts, narrator
+        self.options, self.y, self.w = problem.options, problem.binned.y, problem.binned.w
+        self._progress, self._done = progress, 0.0
+
+    def run(self) -> list[Draft]:
+        options = self.options
+        if options.ordered and options.weighted:
+            self._sort_by_precision()
+        if options.prune and not any(map(self._convinces, self.drafts)):
+            for position in reversed(range(len(self.drafts))):
+                self._change(
+                    position, None, "No rule is better than the luckiest on random labels."
+                )
+        if options.prune:
+            reviser = Reviser(self.problem)
+            for turn in range(PASSES):
+                self._done, before = turn / PASSES, list(self.drafts)
+                (self._prune_list if options.ordered else self._prune_set)(reviser)
+                if self.drafts == before:
+                    break
+        self._tidy()
+        if options.max_rules is not None and len(self.drafts) > options.max_rules:
+            (self._cap_list if options.ordered else self._cap_set)(options.max_rules)
+            self._tidy()
+        return self.drafts
+
+    def _change(self, position: int, draft: Draft | None, reason: str) -> None:
+        self._progress(self._done)
+        if draft != self.drafts[position]:
+            if self.narrator:
+                self.narrator.revised(position, self.drafts[position], draft, reason)
+            self.drafts[position : position + 1] = [draft] if draft else []
+
+    def _covered(self, draft: Draft) -> np.ndarray:
+        self._progress(self._done)
+        return self.problem.covered(draft.tests)
+
+    def _sort_by_precision(self) -> None:
+        def laplace(draft: Draft) -> float:
+            counts = self.problem.counts(self._covered(draft), self.w)
+            return (counts[draft.head] + 1) / (counts.sum() + 2)
+
+        self.drafts.sort(key=laplace, reverse=True)
+        if self.narrator:
+            self.narrator.sorted(self.drafts)
+
+    def _convinces(self, draft: Draft) -> bool:
+        """Whether the rule, or its beginning, tells more about the class than it costs."""
+        sizes, misses = self.problem.class_weights, self.problem.misses(())
+        own, whole = sizes[draft.head], sizes.sum()
+        for length, test in enumerate(draft.tests, start=1):
+            self.problem.count_misses(test, 1, misses)
+            counts = self.problem.counts((misses == 0).nonzero()[0], self.w)
+            hits, total = counts[draft.head], counts.sum()
+            inside = kernels.evidence(hits, total, own / whole)
+            outside = kernels.evidence(whole - total - own + hits, whole - total, 1 - own / whole)
+            if inside + outside >= CONVINCING * self.problem.cost(draft.tests[:length]):
+                return True
+        return False
+
+    def _owners(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row's first and second matching rule, and the rules' classes; the default last."""
+        first, second = np.full((2, len(self.y)), len(self.drafts))
+        for position in reversed(range(len(self.drafts))):
+            rows = self._covered(self.drafts[position])
+            second[rows], first[rows] = first[rows], position
+        rest = self.problem.counts((first == len(self.drafts)).nonzero()[0], self.w)
+        default = (rest if rest.any() else self.problem.class_weights).argmax()
+        return first, second, np.array([*(draft.head for draft in self.drafts), default])
+
+    def _prune_list(self, reviser: Reviser) -> None:
+        """From the last rule up, so that each is judged against the final rules below it."""
+        owners, _, heads = self._owners()
+        right = (self.y == heads[-1]).view(np.int8)
+        for position in reversed(range(len(self.drafts))):
+            reaching = (owners >= position).nonzero()[0]
+            draft, rows = reviser.revise(self.drafts[position], self.w, reaching, right)
+            right[rows] = self.y[rows] == heads[position]
+            self._take_revision(position, draft)
+
+    def _prune_set(self, reviser: Reviser) -> None:
+        """A rule wins the rows of its class that no other covers, and loses those of others."""
+        support = np.zeros(len(self.y), dtype=np.int64)
+        for draft in self.drafts:
+            rows = self._covered(draft)
+            support[rows] += self.y[rows] == draft.head
+        everyone = np.arange(len(self.y))
+        for position in reversed(range(len(self.drafts))):
+            old = self.drafts[position]
+            own, rows = self.y == old.head, self._covered(old)
+            support[rows] -= own[rows]
+            right = (~own | (support > 0)).view(np.int8)
+            new, rows = reviser.revise(old, np.where(own, self.problem.w, self.w), everyone, right)
+            support[rows] += own[rows]
+            self._take_revision(position, new)
+
+    def _take_revision(self, position: int, draft: Draft | None) -> None:
+        if draft is None:
+            self._change(position, None, "It gets too few more rows right to pay its charge.")
+        else:
+            self._change(position, draft, "This gets more rows right, after the charge.")
+
+    def _cap_list(self, limit: int) -> None:
+        """Remove the rules without which the fewest rows go wrong."""
+        while (excess := len(self.drafts) - limit) > 0:
+            first, second, heads = self._owners()
+            stakes = self.w * ((heads[first] == self.y).astype(float) - (heads[second] == self.y))
+            worth = np.bincount(first, stakes, len(heads))[:-1].round(6)
+            for position in sorted(worth.argsort(kind="stable")[: max(excess // 8, 1)])[::-1]:
+                self._change(int(position), None, _OVER_THE_LIMIT)
+
+    def _cap_set(self, limit: int) -> None:
+        """Keep each class's first rule, then each's second, and so on; common classes first."""
+        turns: Counter[int] = Counter()
+        ranks = []
+        for position, draft in enumerate(self.drafts):
+            turns[draft.head] += 1
+            ranks.append((turns[draft.head], -self.problem.class_weights[draft.head], position))
+        for position in sorted((rank[-1] for rank in sorted(ranks)[limit:]), reverse=True):
+            self._change(position, None, _OVER_THE_LIMIT)
+
+    def _tidy(self) -> None:
+        """Make each rule true to its own rows, which may have changed since it was found."""
+        problem, ordered = self.problem, self.options.ordered
+        in_play, sizes = np.ones(len(self.y), dtype=bool), problem.class_weights.copy()
+        position = 0
+        while position < len(self.drafts):
+            draft, rows = self._without_idle_tests(self.drafts[position], in_play)
+            counts = problem.counts(rows, self.w)
+            reason = "A condition excludes no row that the others let through."
+            if counts[draft.head] < counts.max() - kernels.TINY:
+                draft = draft._replace(head=int(counts.argmax()))
+                reason = "Another class has the most of its rows."
+            if fault := self._fault(draft, counts, sizes):
+                self._change(position, None, fault)
+                continue
+            self._change(position, draft, reason)
+            position += 1
+            if ordered:
+                in_play[rows] = False
+                sizes -= counts
+        while ordered and self.options.prune and self.drafts:
+            if sizes[self.drafts[-1].head] < sizes.max():
+                break
+            self._change(len(self.drafts) - 1, None, "The default rule says the same.")
+
+    def _without_idle_tests(self, draft: Draft, in_play: np.ndarray) -> tuple[Draft, np.ndarray]:
+        """The rule with only the tests that exclude a row in play, and the rows that it covers."""
+        misses, tests = self.problem.misses(draft.tests), list(draft.tests)
+        misses |= ~in_play * np.int8(-128)  # never counted down to 0
+        rows = (misses == 0).nonzero()[0]
+        for test in reversed(draft.tests):
+            self.problem.count_misses(test, -1, misses)
+            if len(misses) - np.count_nonzero(misses) == len(rows):
+                tests.remove(test)
+            else:
+                self.problem.count_misses(test, 1, misses)
+        return Draft(tuple(tests), draft.head), rows
+
+    def _fault(self, draft: Draft, counts: np.ndarray, sizes: np.ndarray) -> str | None:
+        goal, total = self.problem.goal, counts.sum()
+        if not draft.tests:
+            return "It covers all the remaining rows, as the default rule does."
+        if total < goal.min_coverage - kernels.TINY:
+            return "It is left with too few rows."
+        if not self.problem.allows(*draft):
+            return "Its rows are mostly of a class for which its conditions may not speak."
+        if goal.default_evidence > 0:
+            chance = sizes[draft.head] / sizes.sum()
+            if kernels.evidence(counts[draft.head], total, chance) < goal.default_evidence - 1e-9:
+                return "On the rows left to it, it is not significantly better than chance."
+        return None
+
+
+_OVER_THE_LIMIT = "There are more rules than allowed, and others matter more."
