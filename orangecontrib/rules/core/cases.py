@@ -1,0 +1,140 @@
+"""One case explained in full: the rules that bear on it, with the case's own values."""
+
+import math
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Table
+
+from orangecontrib.rules.core.conditions import Term, columns_of
+from orangecontrib.rules.core.decision import BY_SHARES
+from orangecontrib.rules.core.explaining import Narrator
+from orangecontrib.rules.core.lexicon import value_text
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook
+
+MOST_RULES = 30  # of each part; a pool has hundreds for one case
+
+
+class Part(StrEnum):
+    """The part that a rule plays for a case."""
+
+    DECIDES = "decides"
+    NEAREST = "is the nearest"
+    SUPPORTS = "agrees"
+    OPPOSES = "disagrees"
+    HELD_UP = "cannot be checked"
+
+
+class Check(NamedTuple):
+    condition: str
+    values: str  # the case's own
+    met: bool | None  # None if an unknown value keeps it from being met
+
+
+class Step(NamedTuple):
+    rule: int  # the index after the last rule is the default's
+    part: Part
+    checks: tuple[Check, ...]
+    amount: float | None  # points or votes for the rule's own class, where rules are summed
+
+
+class Case(NamedTuple):
+    prediction: int  # in the model's class order
+    probabilities: np.ndarray
+    blank: bool  # none of the rules' columns is known; the prediction is the commonest class
+    reason: str
+    doubt: str  # empty unless an unknown value could change the class
+    steps: list[Step]
+    omitted: dict[Part, int]  # rules beyond `MOST_RULES`
+    totals: np.ndarray  # points or votes of each class; empty where one rule decides
+
+
+class Cases:
+    """`Cases(model, data)[row]` is a `Case`."""
+
+    def __init__(self, model: RuleModel, data: Table) -> None:
+        self.model, self.data = model, data
+        self._narrator = Narrator(model)
+        shown = model.in_original_units()
+        # Data that is already rescaled does not have the original values.
+        shown = model if shown.absent_columns(data.domain) else shown
+        self._book, self._matcher = Phrasebook(shown), shown.decider.matcher
+        self._X = _by_rows(model.features(data))
+        self._shown_X = self._X if shown is model else _by_rows(shown.features(data))
+        self._slots = {name: slot for slot, name in enumerate(shown.rules.columns)}
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, row: int) -> Case:
+        row = range(len(self))[row]
+        reasoner, decider = self._narrator.reasoner, self.model.decider
+        reasons = next(reasoner.blocks(self._X[row : row + 1]))
+        verdict, words = reasons.verdict, self._narrator.words(reasons)
+        rule, order = int(verdict.rule[0]), reasoner.order
+
+        parts = {}
+        if rule >= 0 and not reasoner.sums:
+            parts[Part.DECIDES if verdict.matched[0] else Part.NEAREST] = [rule]
+        elif not verdict.matched[0] and rule != BY_SHARES:
+            parts[Part.DECIDES] = [len(order)]
+        held_up = reasons.held_up[order, 0] > 0
+        if not reasoner.sums:  # behind a match, it could not have decided
+            held_up &= np.cumsum(reasons.block.rules[order, 0]) == 0
+        for part, chosen in (
+            (Part.SUPPORTS, reasons.supporting[order, 0] > 0),
+            (Part.OPPOSES, reasons.opposing[order, 0] > 0),
+            (Part.HELD_UP, held_up),
+        ):
+            parts[part] = order[chosen & (order != rule)].tolist()
+
+        block = next(self._matcher.blocks(self._shown_X[row : row + 1]))
+        met, values = block.terms[:, 0] > 0, block.values[0, block.positions]
+        steps = [
+            Step(
+                index,
+                part,
+                tuple(self._check(p, met, values, row) for p in self._book.phrases(index)),
+                float(decider.scores[index, decider.targets[index]]) if reasoner.sums else None,
+            )
+            for part, indices in parts.items()
+            for index in indices[:MOST_RULES]
+        ]
+        omitted = {p: len(rules) - MOST_RULES for p, rules in parts.items() if rules[MOST_RULES:]}
+        return Case(
+            int(verdict.values[0]),
+            verdict.probabilities[0],
+            rule == BY_SHARES,
+            words.reason[0],
+            words.doubt[0].strip(),
+            steps,
+            omitted,
+            reasons.totals[0],
+        )
+
+    def _check(self, phrase: Phrase, met: np.ndarray, values: np.ndarray, row: int) -> Check:
+        terms: list[Term] = [self._book.model.rules.terms[number] for number in phrase.terms]
+        own = {name: float(values[self._slots[name]]) for name in columns_of(terms)}
+        texts = [self._value_text(name, value, row) for name, value in own.items()]
+        if len(own) > 1:
+            texts = [f"{name}: {text}" for name, text in zip(own, texts)]
+        is_met = bool(met[list(phrase.terms)].all())
+        in_doubt = not is_met and any(map(math.isnan, own.values()))
+        return Check(phrase.text, ", ".join(texts), None if in_doubt else is_met)
+
+    def _value_text(self, name: str, value: float, row: int) -> str:
+        variable = self._book.model.domain[name]
+        if math.isnan(value):
+            given = variable.is_discrete and variable in self.data.domain
+            own = self.data[row][name] if given else math.nan
+            return "unknown" if math.isnan(own) else f"{own} (never seen)"
+        if variable.is_discrete:
+            return variable.values[int(value)]
+        return value_text(value, variable) if math.isfinite(value) else str(value)
+
+
+def _by_rows(X: np.ndarray | sp.spmatrix) -> np.ndarray | sp.csr_matrix:
+    return X if isinstance(X, np.ndarray) else X.tocsr()

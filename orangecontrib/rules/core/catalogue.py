@@ -1,0 +1,160 @@
+"""Finding rules in a model of any size, and listing them all as a table."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
+from Orange.data.util import get_unique_names_duplicates
+
+from orangecontrib.rules.core.conditions import columns_of
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
+from orangecontrib.rules.core.features import rules_digest
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.phrasebook import Phrasebook
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import RuleTable
+
+WEIGHT_NAMES = {Decision.POINTS: "Points", Decision.VOTE: "Weight"}
+_TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", '"': None})
+
+
+class Catalogue:
+    """A model's rules as they are shown: in original units, with the default last."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self.model, self.shown = model, model.in_original_units()
+        self.book = Phrasebook(self.shown)
+        self.training = training_evidence(model)
+        self.weights = np.append(model.rules.weights, model.default.weight)
+        self.expert = np.append(model.rules.expert, model.default.expert)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def digest(self) -> str:
+        return rules_digest(self.model)
+
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """The columns that rules test, the most important first."""
+        shares = self.shown.column_importances()
+        pairs = [(name, float(shares[self.shown.domain.index(name)])) for name in self._slots]
+        return dict(sorted(pairs, key=lambda pair: -pair[1]))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.append(self.shown.rules.lengths, 0)
+
+    def outcome(self, index: int) -> str:
+        target = self.training.targets[index]
+        return "the nearest rule's" if target == NO_CLASS else self.model.rules.classes[target]
+
+    def users(self, column: str) -> np.ndarray:
+        """The rules that test a column."""
+        usage, slot = self._usage, self._slots[column]
+        return usage.indices[usage.indptr[slot] : usage.indptr[slot + 1]]
+
+    def find(
+        self,
+        text: str = "",
+        column: str | None = None,
+        target: str | None = None,
+        least_rows: float = 0,
+        evidence: Evidence | None = None,
+    ) -> np.ndarray:
+        """A mask of the rules that pass every filter; coverage is read from `evidence`.
+
+        Case and spacing of `text` do not matter, and each part between ANDs must be found.
+        """
+        passed = (evidence or self.training).covered >= least_rows
+        if target is not None:
+            passed &= self.training.targets == self.model.rules.classes.index(target)
+        if column is not None:
+            passed &= np.isin(np.arange(len(self)), self.users(column))
+        for part in filter(None, map(_plain, re.split(r"(?i)\sand\s", text))):
+            passed &= np.array([part in line for line in self._lines])
+        return passed
+
+    def prepare(self, progress: Progress = SILENT) -> None:
+        """Do now, off the GUI thread, what would otherwise be done on first use."""
+        for name in ("digest", "importances", "_usage", "_lines"):
+            progress(1)
+            getattr(self, name)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        opening, printer = self.book.opening, self.book.printer
+        return [
+            _plain(f"{opening(index)} {text} THEN {printer.outcome(self.outcome(index))}")
+            for index, text in enumerate(self.book.all_conditions)
+        ]
+
+    @cached_property
+    def _slots(self) -> dict[str, int]:
+        return {name: slot for slot, name in enumerate(self.shown.rules.columns)}
+
+    @cached_property
+    def _usage(self) -> sp.csc_array:
+        return column_usage(self.shown.rules)
+
+    def table(
+        self, on_data: Evidence | None = None, more: Mapping[str, np.ndarray] | None = None
+    ) -> Table:
+        """A row for each rule and one for the default, with all figures and `more` of them."""
+        figures = {"Rule": np.arange(1, len(self) + 1), "Conditions": self.lengths}
+        if self.model.decision in WEIGHT_NAMES:
+            figures[WEIGHT_NAMES[self.model.decision]] = self.weights
+        classes = self.model.rules.classes
+        for source, evidence in (("training", self.training), ("data", on_data)):
+            if evidence is not None and evidence.covered.any():
+                figures |= {
+                    f"Covered ({source})": evidence.covered,
+                    f"Correct ({source})": evidence.correct,
+                    f"Precision ({source})": evidence.precision,
+                    f"Precision, lower ({source})": evidence.interval[0],
+                    f"Precision, upper ({source})": evidence.interval[1],
+                    f"Lift ({source})": evidence.lift,
+                    f"p ({source})": evidence.p_values,
+                }
+                for name, counts in zip(classes, evidence.counts.T):
+                    figures[f"Rows of {name} ({source})"] = counts
+        figures |= more or {}
+        flags = {"Expert": self.expert}
+        if on_data is not None:
+            flags["Worse on data"] = on_data.clearly_worse_than(self.training)
+        flags |= {n: figures.pop(n) for n, values in list(figures.items()) if values.dtype == bool}
+        *names, text_name, target_name = get_unique_names_duplicates(
+            [*figures, *flags, "IF", "THEN"]
+        )
+        variables = [ContinuousVariable(name) for name in names[: len(figures)]]
+        variables += [DiscreteVariable(name, ("No", "Yes")) for name in names[len(figures) :]]
+        target = self.model.domain.class_var.copy(None, name=target_name)
+        targets = self.training.targets
+        table = Table.from_numpy(
+            Domain(variables, target, [StringVariable(text_name)]),
+            np.column_stack([*figures.values(), *flags.values()]).astype(float),
+            np.where(targets == NO_CLASS, np.nan, targets),
+            np.array(self.book.all_conditions, dtype=object)[:, None],
+        )
+        table.name = "rules"
+        return table
+
+
+def column_usage(rules: RuleTable) -> sp.csc_array:
+    """(rules, `rules.columns`), with an entry where a rule tests a column."""
+    slots = {name: slot for slot, name in enumerate(rules.columns)}
+    pairs = [(n, slots[name]) for n, term in enumerate(rules.terms) for name in columns_of([term])]
+    numbers, columns = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+    tests = sp.csr_array((np.ones(len(pairs)), (numbers, columns)), (len(rules.terms), len(slots)))
+    shape = (len(rules), len(rules.terms))
+    holds = sp.csr_array((np.ones(len(rules.members)), rules.members, rules.starts), shape)
+    return (holds @ tests).tocsc()
+
+
+def _plain(text: str) -> str:
+    return "".join(text.split()).casefold().translate(_TYPED_SIGNS)

@@ -1,0 +1,192 @@
+"""Why each row got its class, in words, as a table of any length."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from Orange.data import ContinuousVariable, Domain, StringVariable, Table
+from Orange.data.util import get_unique_names
+
+from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, TIE, Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.reasons import Reasoner, Reasons, list_members
+
+MOST_LISTED = 12  # rules or columns in one cell; the rest are counted
+NO_INFORMATION = "Not enough information"
+COLUMNS = (
+    "Prediction",
+    "Probability",
+    "Deciding rules",
+    "Opposing rules",
+    "Unknowns that matter",
+    "Explanation",
+)
+
+
+class Wording(NamedTuple):
+    """Arrays of text, one entry a row."""
+
+    deciding: np.ndarray
+    opposing: np.ndarray
+    unknowns: np.ndarray
+    reason: np.ndarray
+    doubt: np.ndarray  # empty, or a sentence that starts with a space
+
+
+def explanation_table(model: RuleModel, data: Table, progress: Progress = SILENT) -> Table:
+    """`data` with the meta columns in `COLUMNS`. Rules are numbered from 1, as they are shown."""
+    narrator = Narrator(model)
+    n_old = len(data.domain.metas)
+    metas = np.empty((len(data), n_old + len(COLUMNS)), dtype=object)
+    metas[:, :n_old] = data.metas.toarray() if sp.issparse(data.metas) else data.metas
+    codes = np.arange(len(model.prior), dtype=float).astype(object)
+    for reasons in narrator.reasoner.blocks(model.features(data), progress):
+        verdict, words = reasons.verdict, narrator.words(reasons)
+        certainty = verdict.probabilities[np.arange(len(verdict.values)), verdict.values]
+        columns = codes[verdict.values], certainty, *words[:3], words.reason + words.doubt
+        for position, column in enumerate(columns, n_old):
+            metas[reasons.block.rows, position] = column
+    names = [get_unique_names(data.domain, name) for name in COLUMNS]
+    added = [
+        model.domain.class_var.copy(None, name=names[0]),
+        ContinuousVariable(names[1], number_of_decimals=3),
+        *map(StringVariable, names[2:]),
+    ]
+    domain = Domain(data.domain.attributes, data.domain.class_vars, [*data.domain.metas, *added])
+    W = data.W.copy() if data.has_weights() else None
+    table = Table.from_numpy(domain, data.X.copy(), data.Y.copy(), metas, W, ids=data.ids)
+    table.name = data.name
+    return table
+
+
+class Narrator:
+    """Puts reasons into words, writing each distinct sentence once."""
+
+    def __init__(self, model: RuleModel) -> None:
+        self.model, self.reasoner = model, Reasoner(model)
+        self._write = lru_cache(maxsize=1 << 18)(lambda write, key: write(*key))
+
+    def words(self, reasons: Reasons) -> Wording:
+        verdict, order = reasons.verdict, self.reasoner.order
+        n_rows, slots = len(verdict.values), np.arange(len(reasons.unknown))
+        opposing = list_members(reasons.opposing, order, n_rows, MOST_LISTED)
+        if self.reasoner.sums:
+            supporting = list_members(reasons.supporting, order, n_rows, MOST_LISTED)
+            deciding = self._spell(self._rule_numbers, supporting)
+            reason = self._spell(self._sum, *self._standings(reasons))
+        else:
+            deciding = self._spell(self._rule_numbers, verdict.rule >= 0, verdict.rule)
+            reason = self._spell(self._pick, verdict.rule, verdict.matched, opposing[:, :2])
+        deciding[verdict.rule == BY_DEFAULT] = "default"
+        reason[verdict.rule == BY_SHARES] = (
+            f"{NO_INFORMATION}: none of the columns that the rules test is known."
+        )
+        if (overruled := verdict.values != reasons.by_rules).any():
+            reason[overruled] += (
+                f" That is overruled: {getattr(self.model.arbiter, 'description', '')}"
+            )
+
+        mattering = self.reasoner.unknowns_of(reasons.doubts, reasons.unknown)
+        unknowns = list_members(mattering | reasons.block.blank, slots, n_rows, MOST_LISTED)
+        if not self.reasoner.sums and reasons.doubts.any():  # speak of the first such rule alone
+            ranked, first = reasons.doubts[order], np.empty_like(reasons.doubts)
+            ranked[1:] &= ~np.bitwise_or.accumulate(ranked[:-1])
+            first[order] = ranked
+            mattering = self.reasoner.unknowns_of(first, reasons.unknown)
+        doubts = list_members(reasons.doubts, order, n_rows, 1)
+        wanted = list_members(mattering, slots, n_rows, 3)
+        return Wording(
+            deciding,
+            self._spell(self._rule_numbers, opposing),
+            self._spell(self._column_names, unknowns),
+            reason,
+            self._spell(self._doubt, doubts, wanted),
+        )
+
+    def _spell(self, write: Callable[..., str], *parts: np.ndarray) -> np.ndarray:
+        """`write(*row)` for each row of the whole numbers in `parts`, laid side by side."""
+        keys = np.column_stack(parts).astype(np.int64)
+        codes, size = np.zeros(len(keys), dtype=np.int64), 1
+        for column in keys.T:
+            low, span = column.min(), int(np.ptp(column)) + 1
+            if span > len(keys):
+                column, low, span = pd.factorize(column)[0], 0, len(keys)
+            if size * span >= 1 << 62:
+                codes, size = pd.factorize(codes)[0], len(keys)
+            codes, size = codes * span + (column - low), size * span
+        codes, distinct = pd.factorize(codes)
+        examples = np.empty(len(distinct), dtype=np.int64)
+        examples[codes] = np.arange(len(keys))
+        texts = [self._write(write, tuple(key)) for key in keys[examples].tolist()]
+        return np.array(texts, dtype=object)[codes]
+
+    def _standings(self, reasons: Reasons) -> tuple[np.ndarray, ...]:
+        totals, winners = reasons.totals.copy(), reasons.by_rules
+        rows = np.arange(len(totals))
+        best = totals[rows, winners]
+        totals[rows, winners] = -np.inf
+        runners = totals.argmax(axis=1)
+        second = totals[rows, runners]
+        runners[np.isinf(second)] = -1
+        with np.errstate(invalid="ignore"):
+            tied = best - second <= TIE * (best if self.model.decision == Decision.VOTE else 1)
+        amounts = np.nan_to_num(np.column_stack([best, second]), neginf=0).round(2) + 0.0
+        return reasons.verdict.matched, winners, runners, tied, amounts.view(np.int64)
+
+    def _sum(self, matched: int, winner: int, runner: int, tied: int, *amounts: int) -> str:
+        classes, points = self.model.rules.classes, self.model.decision == Decision.POINTS
+        if not matched and not points:
+            return self._pick(BY_DEFAULT, False, 0)
+        best, second = np.array(amounts, dtype=np.int64).view(float).tolist()
+        text = f"{quoted(classes[winner])} has {counted(best, 'point' if points else 'vote')}"
+        if runner >= 0 and tied:
+            text += f", as has {quoted(classes[runner])}; a tie goes to the class listed first"
+        elif runner >= 0:
+            text += f", against {amount_text(second)} for {quoted(classes[runner])}"
+        return f"{text}." if matched else f"No rule matches, so {text}."
+
+    def _pick(self, rule: int, matched: int, n_opposing: int, opposing: int = 0) -> str:
+        if rule < 0:
+            return "No rule matches, so the default decides."
+        if not matched:
+            return f"No rule matches; rule {rule + 1} is the nearest, and decides."
+        if not n_opposing:
+            return f"Rule {rule + 1} decides."
+        rules, scores = self.model.rules, self.model.decider.scores
+        if self.model.decision == Decision.FIRST_MATCH:
+            why = "comes later"
+        else:
+            ours, theirs = (scores[index, rules.targets[index]] for index in (rule, opposing))
+            why = f"is less precise ({theirs:.1%} against {ours:.1%}, smoothed)"
+            why = why if theirs < ours else "is no more precise, and comes later"
+        rival = f"Rule {opposing + 1} also matches and says"
+        other = quoted(rules.classes[rules.targets[opposing]])
+        return f"Rule {rule + 1} decides. {rival} {other}, but {why}."
+
+    def _doubt(self, n_doubts: int, *rest: int) -> str:
+        if not n_doubts:
+            return ""
+        rule, n_columns, *slots = rest
+        names = [self.model.rules.columns[slot] for slot in slots[:n_columns]]
+        subject = f"Rule {rule + 1}"
+        if self.reasoner.sums and n_doubts > 1:
+            subject += f" and {counted(n_doubts - 1, 'other')}"
+        effect = "could change this" if self.reasoner.sums else "would decide"
+        verb = "is" if n_columns == 1 else "are"
+        return f" {subject} {effect}, but {listing(names, n_columns)} {verb} unknown."
+
+    @staticmethod
+    def _rule_numbers(total: int, *rules: int) -> str:
+        return _cell([str(rule + 1) for rule in rules[:total]], total)
+
+    def _column_names(self, total: int, *slots: int) -> str:
+        return _cell([self.model.rules.columns[slot] for slot in slots[:total]], total)
+
+
+def _cell(names: Sequence[str], total: int) -> str:
+    return listing(names, total) if total > len(names) else ", ".join(names)

@@ -1,0 +1,133 @@
+"""Why rows got their classes, in numbers: the rules for, against, and held up by unknowns."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from orangecontrib.rules.core import match_kernels, reason_kernels
+from orangecontrib.rules.core.catalogue import column_usage
+from orangecontrib.rules.core.conditions import (
+    AnyOf,
+    Condition,
+    Op,
+    Term,
+    any_of,
+    substitute,
+)
+from orangecontrib.rules.core.decision import BY_SHARES, TIE, Decision, Verdict
+from orangecontrib.rules.core.matcher import Block, Matcher
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import Rule, RuleTable
+from orangecontrib.rules.core.selecting import pack_rows
+
+
+class Reasons(NamedTuple):
+    """A block of rows. Sets of rows are packed, with one set for each rule."""
+
+    block: Block
+    verdict: Verdict
+    by_rules: np.ndarray  # the class by the rules alone, which an arbiter may have overruled
+    totals: np.ndarray  # (rows, classes): points or votes; without columns where one rule decides
+    supporting: np.ndarray  # rules that match and speak for the rules' class
+    opposing: np.ndarray  # rules that match and speak against it
+    held_up: np.ndarray  # rules that only unknown values keep from matching
+    doubts: np.ndarray  # those of them that could change the class
+    unknown: np.ndarray  # one set for each of the rules' columns
+
+
+class Reasoner:
+    def __init__(self, model: RuleModel) -> None:
+        self.model, self.decider = model, model.decider
+        rules = model.rules
+        self.sums = model.decision in (Decision.VOTE, Decision.POINTS)
+        strengths = np.abs(self.decider.scores[np.arange(len(rules)), rules.targets])
+        # Strongest first; where one rule decides, the order in which they claim rows.
+        self.order = np.argsort(-strengths, kind="stable") if self.sums else self.decider.order
+        self.usage = column_usage(rules)
+
+        slots = {name: slot for slot, name in enumerate(rules.columns)}
+        self._slots = np.array([slots.get(getattr(t, "column", ""), 0) for t in rules.terms], int)
+        self._choices = [i for i, term in enumerate(rules.terms) if isinstance(term, AnyOf)]
+        hopeful = [
+            Rule(substitute([rules.terms[i]], _or_unknown), model.default.target)
+            for i in self._choices
+        ]
+        self._hopeful = Matcher(RuleTable.of(hopeful, rules.classes), model.domain)
+        self._hopeful.sets_blanks_aside = False
+
+    def blocks(self, X: Any, progress: Progress = SILENT) -> Iterator[Reasons]:
+        X = X.tocsr() if sp.issparse(X) else X
+        for block in self.decider.matcher.blocks(X):
+            progress(block.rows.start / X.shape[0])
+            yield self._reason(block, X[block.rows])
+
+    def _reason(self, block: Block, X: Any) -> Reasons:
+        model, rules = self.model, self.model.rules
+        plain = self.decider.decide(X)
+        verdict = plain if model.arbiter is None else model.arbiter(model, X, plain)
+        classes = np.arange(len(rules.classes))[:, None]
+        agreeing = pack_rows(plain.values == classes)[rules.targets]
+        totals = np.zeros((len(plain.values), len(classes) if self.sums else 0))
+        if self.sums:
+            agreeing[rules.weights < 0] ^= ~np.uint64(0)
+            totals += self.decider.start
+            match_kernels.add_scores(block.rules, self.decider.scores, totals)
+        unknown = pack_rows(np.isnan(block.values[:, block.positions]).T)
+        held_up, doubts = np.zeros((2, *block.rules.shape), dtype=np.uint64)
+        if unknown.any():
+            held_up = self._possible(block, X, unknown) & ~block.rules
+            if self.sums:
+                doubts = self._could_tip(held_up, plain, totals)
+            else:
+                doubts = held_up & ~agreeing
+                doubts[self.order] &= ~np.bitwise_or.accumulate(block.rules[self.order])
+        if self.sums:
+            totals[~plain.matched & (plain.rule != BY_SHARES)] += self.decider.scores[-1]
+        sides = block.rules & agreeing, block.rules & ~agreeing
+        return Reasons(block, verdict, plain.values, totals, *sides, held_up, doubts, unknown)
+
+    def _possible(self, block: Block, X: Any, unknown: np.ndarray) -> np.ndarray:
+        """The rows that each rule would match if unknown values met every condition."""
+        rules, terms = self.model.rules, block.terms | unknown[self._slots]
+        if self._choices:
+            terms[self._choices] = np.hstack([part.rules for part in self._hopeful.blocks(X)])
+        possible = np.empty_like(block.rules)
+        rows = pack_rows(~block.unpack(block.blank))
+        match_kernels.conjoin(terms, rules.starts, rules.members, rows, possible)
+        return possible
+
+    def _could_tip(self, held_up: np.ndarray, verdict: Verdict, totals: np.ndarray) -> np.ndarray:
+        """The held-up rules that favour the best-placed rival, where together they suffice."""
+        scores, winners, rows = self.decider.scores, verdict.values, np.arange(len(totals))
+        reach = totals.copy()
+        reason_kernels.add_gains(held_up, scores, winners, reach)
+        reach[rows, winners] = -np.inf
+        rivals, lead = reach.argmax(axis=1), totals[rows, winners] - TIE
+        doubts = held_up & pack_rows(reach[rows, rivals] >= lead)
+        reason_kernels.keep_greater(doubts, scores, rivals, winners)
+        # Any match takes the default's points away, and the class may rest on those.
+        propped = ~verdict.matched & (totals[rows, rivals] > lead + 2 * TIE)
+        return doubts | (held_up & pack_rows(propped))
+
+    def unknowns_of(self, doubts: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+        """For each column, the rows in which it is unknown and holds up one of `doubts`."""
+        found, starts = np.zeros_like(unknown), self.usage.indptr
+        if doubts.any():
+            for slot in np.flatnonzero(unknown.any(axis=1)):
+                users = self.usage.indices[starts[slot] : starts[slot + 1]]
+                found[slot] = np.bitwise_or.reduce(doubts[users]) & unknown[slot]
+        return found
+
+
+def list_members(bits: np.ndarray, order: np.ndarray, n_rows: int, most: int) -> np.ndarray:
+    """Int64 (rows, 1 + at most `most`): how many sets hold the row, then the first in `order`."""
+    lists = np.zeros((n_rows, 1 + most), dtype=np.int64)
+    reason_kernels.list_members(np.ascontiguousarray(bits), order.astype(np.int64), lists)
+    return lists[:, : 1 + lists[:, 0].max(initial=0)]
+
+
+def _or_unknown(condition: Condition) -> tuple[Term, ...]:
+    return any_of([(condition,), (Condition(condition.column, Op.MISSING),)])

@@ -1,0 +1,92 @@
+"""The rows that chosen rules match, decide or get wrong."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SEVERAL, Decision, Verdict
+from orangecontrib.rules.core.evidence import NO_CLASS, claimed_classes, labels_of
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.matcher import Block
+
+
+class Rows(StrEnum):
+    MATCHED = "match"  # all conditions are met; the default matches what no rule does
+    DECIDED = "decide"  # where rules are summed: matched, and predicted as the rule's class
+    WRONG = "get wrong"  # covered, as evidence counts it, and of another class
+
+
+class RowSelector:
+    """Selects rows of one table again and again, predicting them only once."""
+
+    def __init__(self, model: RuleModel, data: Table) -> None:
+        self.model = model
+        self._X = model.features(data)
+        self._classes = labels_of(model, data).classes
+        self._verdict: Verdict | None = None
+
+    def select(
+        self, rules: Sequence[int], all_of: bool = False, progress: Progress = SILENT
+    ) -> dict[Rows, np.ndarray]:
+        """A mask of each kind, for any or all of `rules`. The index after the last is ELSE."""
+        model, chosen = self.model, np.unique(np.asarray(rules, dtype=np.int64))
+        masks = {kind: np.zeros(len(self._classes), dtype=bool) for kind in Rows}
+        if not len(chosen):
+            return masks
+        if chosen[0] < 0 or chosen[-1] > len(model.rules):
+            raise ValueError(f"Rules are numbered from 0 to {len(model.rules)}, the default.")
+        if self._verdict is None:
+            self._verdict = model.decide(self._X, progress.part(0, 0.5))
+        verdict, targets = self._verdict, claimed_classes(model)[chosen]
+        combine = np.bitwise_and.reduce if all_of else np.bitwise_or.reduce
+        classes = np.arange(len(model.prior))[:, None]
+        for block in model.decider.matcher.blocks(self._X):
+            progress(0.5 + 0.5 * block.rows.start / len(self._classes))
+            matched = matched_rows(block)
+            y, summed = self._classes[block.rows], verdict.rule[block.rows] == BY_SEVERAL
+            # NO_CLASS picks the last row, which is empty.
+            others = pack_rows(np.vstack([(y != classes) & (y != NO_CLASS), np.zeros_like(summed)]))
+            won = pack_rows((verdict.values[block.rows] == classes) & summed)
+            for kind, bits in (
+                (Rows.MATCHED, matched[chosen]),
+                (Rows.DECIDED, matched[chosen] & won[targets]),
+                (Rows.WRONG, covered_rows(model, matched)[chosen] & others[targets]),
+            ):
+                masks[kind][block.rows] = block.unpack(combine(bits))
+        if not all_of or len(chosen) == 1:  # one rule decides the remaining rows
+            deciders = np.where(chosen == len(model.rules), BY_DEFAULT, chosen)
+            masks[Rows.DECIDED] |= np.isin(verdict.rule, deciders)
+        return masks
+
+
+def select_rows(
+    model: RuleModel, data: Table, rules: Sequence[int], kind: str = "match", all_of: bool = False
+) -> np.ndarray:
+    """A mask of the rows that any (or all) of `rules` "match", "decide" or "get wrong"."""
+    return RowSelector(model, data).select(rules, all_of)[Rows(kind)]
+
+
+def matched_rows(block: "Block") -> np.ndarray:
+    """Packed rows of each rule, and then of the default."""
+    rest = ~block.unpack(np.bitwise_or.reduce(block.rules) | block.blank)
+    return np.vstack([block.rules, pack_rows(rest)])
+
+
+def covered_rows(model: RuleModel, matched: np.ndarray) -> np.ndarray:
+    """Those of the packed `matched` rows that count as each rule's own."""
+    if model.decision != Decision.FIRST_MATCH:
+        return matched
+    return np.vstack([matched[:1], matched[1:] & ~np.bitwise_or.accumulate(matched[:-1])])
+
+
+def pack_rows(met: np.ndarray) -> np.ndarray:
+    """The inverse of `Block.unpack`."""
+    octets = np.zeros((*met.shape[:-1], 8 * -(-met.shape[-1] // 64)), dtype=np.uint8)
+    octets[..., : -(-met.shape[-1] // 8)] = np.packbits(met, axis=-1, bitorder="little")
+    return octets.view(np.uint64)

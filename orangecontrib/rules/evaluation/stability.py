@@ -1,0 +1,231 @@
+"""Refitting on resamples, to see which rules come back and how they do on the rows left out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.base import Learner, Model
+from Orange.classification.majority import ConstantModel
+from Orange.data import Table
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.evidence import (
+    Evidence,
+    claimed_classes,
+    labels_of,
+)
+from orangecontrib.rules.core.features import sparse_rows
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.phrasebook import counted
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import check_training_data
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.selecting import covered_rows, matched_rows
+from orangecontrib.rules.evaluation.folds import assign_folds, map_jobs
+from orangecontrib.rules.learners.base import check_range
+from orangecontrib.rules.learners.foreign import fit_any
+
+N_FOLDS = 4
+LEAST_ROWS = 2 * N_FOLDS
+SIMILAR = 0.6  # rows that both rules cover, as a share of those that either does
+OFTEN = 0.5
+FALSE_DISCOVERIES = 0.05
+# Standard deviations above chance. Folds share training rows, so the usual 1.64 is too lenient.
+BEATS_CHANCE = 3.0
+MOST_COMPARED_ROWS = 50_000
+PAIRS_AT_A_TIME = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """Arrays have one entry for each rule and then one, without evidence, for the default."""
+
+    n_refits: int
+    returns: np.ndarray  # refits that have a similar rule
+    left_out: Evidence  # of those similar rules; a row that was left out often counts once
+    accuracy: float  # of the refitted models on the rows left out
+    baseline: float  # the share of the commonest class
+    z_score: float  # how far their probabilities for those rows are above chance
+
+    @cached_property
+    def reliable(self) -> np.ndarray:
+        """Rules that come back often and beat chance, from a learner that beats it too."""
+        from scipy.stats import false_discovery_control
+
+        reliable = np.zeros(len(self.returns), dtype=bool)
+        if self.z_score >= BEATS_CHANCE and len(reliable) > 1:
+            adjusted = false_discovery_control(np.nan_to_num(self.left_out.p_values[:-1], nan=1))
+            often = self.returns[:-1] >= OFTEN * self.n_refits
+            reliable[:-1] = often & (adjusted <= FALSE_DISCOVERIES)
+        return reliable
+
+    @property
+    def figures(self) -> dict[str, np.ndarray]:
+        """Further columns for `Catalogue.table`."""
+        return {
+            "Comes back": np.append(self.returns[:-1] / self.n_refits, np.nan),
+            "Covered (left out)": self.left_out.covered,
+            "Precision (left out)": self.left_out.precision,
+            "Reliable": self.reliable,
+        }
+
+    @property
+    def verdict(self) -> str:
+        if n_reliable := int(self.reliable.sum()):
+            verb = "is" if n_reliable == 1 else "are"
+            return f"{n_reliable:,} of {counted(len(self.returns) - 1, 'rule')} {verb} reliable."
+        if self.z_score < BEATS_CHANCE:
+            return "No reliable rules: refits cannot be told from chance."
+        return "No reliable rules: refits beat chance, but no one rule holds up."
+
+    @property
+    def score(self) -> str:
+        return (
+            f"{self.n_refits} refitted models are right on {self.accuracy:.0%} of the rows left "
+            f"out; the commonest class has {self.baseline:.0%}."
+        )
+
+
+def check_stability(
+    model: RuleModel,
+    data: Table,
+    learner: Learner | None = None,
+    as_rules: Callable[[Model, Progress], RuleModel] | None = None,
+    repeats: int = 5,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Progress = SILENT,
+) -> Stability:
+    """Refit `repeats` times on each three quarters of `data`, through joblib.
+
+    `learner` defaults to the model's own. For Orange's learners, pass `as_rules=to_rules`.
+    """
+    check_range("repeats", repeats, 1, 1000, whole=True)
+    learner = learner or model.learner
+    if learner is None:
+        raise ValueError("The model does not know its learner; give one to refit with.")
+    check_training_data(data)
+    if data.domain.class_var != model.domain.class_var:
+        raise ValueError(f"The data's target is not the model's, '{model.domain.class_var.name}'.")
+    if not (usable := labels_of(model, data).weights > 0).all():
+        data = data[usable]
+    if len(data) < LEAST_ROWS:
+        raise ValueError(f"Refitting needs at least {LEAST_ROWS} rows with a known target.")
+    classes, weights = labels_of(model, data)
+    dealt = [assign_folds(data, N_FOLDS, seed * repeats + turn) for turn in range(repeats)]
+    folds = [np.flatnonzero(numbers == fold) for numbers in dealt for fold in range(N_FOLDS)]
+    compared = data[np.random.default_rng(seed).permutation(len(data))[:MOST_COMPARED_ROWS]]
+    footprints = _footprints(model, compared, progress.part(0, 0))
+    study = _Study(model, learner, as_rules, data, compared, footprints)
+
+    n_classes = len(model.prior) + 1
+    returns = np.zeros(len(model.rules) + 1, dtype=np.int64)
+    counts, probabilities = np.zeros((len(returns), n_classes)), np.zeros((len(data), n_classes))
+    right = 0.0
+    for fold, refit in zip(folds, map_jobs(study.refit, folds, n_jobs, progress)):
+        returns[refit.returned] += 1
+        counts[refit.returned] += refit.counts
+        probabilities[fold] += refit.probabilities
+        right += weights[fold] @ (refit.predictions == classes[fold])
+    counts /= np.maximum(returns / N_FOLDS, 1)[:, None]
+    totals = np.bincount(classes, weights, n_classes)
+    return Stability(
+        len(folds),
+        returns,
+        Evidence(claimed_classes(model), counts, np.zeros(len(returns)), totals),
+        float(right / (repeats * totals.sum())),
+        float(totals.max() / totals.sum()),
+        _z_score(probabilities, classes),
+    )
+
+
+class _Refit(NamedTuple):
+    """Classes are those of the studied model, and then one for all others."""
+
+    returned: np.ndarray  # the studied rules that have a similar one
+    counts: np.ndarray  # of the most similar ones, on the rows left out
+    predictions: np.ndarray
+    probabilities: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _Study:
+    model: RuleModel
+    learner: Learner
+    as_rules: Callable[[Model, Progress], RuleModel] | None
+    data: Table
+    compared: Table  # the rows by which rules are compared
+    footprints: list[sp.csr_matrix]
+
+    def refit(self, fold: np.ndarray, progress: Progress) -> _Refit:
+        training = self.data[np.delete(np.arange(len(self.data)), fold)]
+        refit, rest = fit_any(self.learner, training, progress.part(0, 0.9)), progress.part(0.9, 1)
+        if isinstance(refit, ConstantModel):  # what `fit_any` makes of rows of one class
+            commonest = refit.domain.class_var.values[refit.dist.argmax()]
+            refit = RuleModel(refit.domain, [], Rule((), commonest))
+        if self.as_rules is not None:
+            refit = self.as_rules(refit, rest)
+        if not isinstance(refit, RuleModel):
+            raise ValueError("The learner gives no rule model; pass `as_rules=to_rules`.")
+        names = self.model.rules.classes
+        shared = np.array(
+            [names.index(n) if n in names else len(names) for n in refit.rules.classes]
+        )
+        regroup = np.eye(len(names) + 1)[shared]
+        likeness, twins = self._twins(refit, shared[refit.rules.targets], rest)
+        returned, left_out = np.flatnonzero(likeness >= SIMILAR), self.data[fold]
+        counts = refit.count(left_out, rest)[twins[returned]] @ regroup
+        verdict = refit.decide(left_out, rest)
+        return _Refit(returned, counts, shared[verdict.values], verdict.probabilities @ regroup)
+
+    def _twins(
+        self, refit: RuleModel, targets: np.ndarray, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each studied rule, how alike the most similar one of its class is, and its index."""
+        ours, theirs = self.footprints, _footprints(refit, self.compared, progress)
+        own = self.model.rules.targets
+        views = [(ours[view], theirs[view]) for view in (0, -1)[: max(len(ours), len(theirs))]]
+        likeness, twins = np.zeros(len(own)), np.zeros(len(own), dtype=np.int64)
+        for target, (studied, refitted) in product(np.intersect1d(own, targets), views):
+            wanted, candidates = np.flatnonzero(own == target), np.flatnonzero(targets == target)
+            others, step = refitted[candidates].T.tocsr(), PAIRS_AT_A_TIME // len(candidates) + 1
+            for start in range(0, len(wanted), step):
+                progress(0)
+                rules = wanted[start : start + step]
+                best, overlap = _most_similar(studied[rules], others)
+                better = overlap > likeness[rules]
+                likeness[rules[better]] = overlap[better]
+                twins[rules[better]] = candidates[best[better]]
+        return likeness, twins
+
+
+def _footprints(model: RuleModel, data: Table, progress: Progress) -> list[sp.csr_matrix]:
+    """(rules, rows) of the rows that rules match and, in a decision list, of those they decide."""
+    matched, covered = [], []
+    for block in model.decider.matcher.blocks(model.features(data)):
+        progress(0)
+        matched.append(sparse_rows(block.rules, len(block.values)))
+        if model.decision == Decision.FIRST_MATCH:
+            bits = covered_rows(model, matched_rows(block))[:-1]
+            covered.append(sparse_rows(bits, len(block.values)))
+    return [sp.hstack(parts, "csr", np.float32) for parts in (matched, covered) if parts]
+
+
+def _most_similar(ours: sp.csr_matrix, theirs: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    """For each of (rules, rows), the best of (rows, rules) and their Jaccard index."""
+    both = (ours @ theirs).toarray()
+    either = ours.getnnz(axis=1)[:, None] + theirs.getnnz(axis=0) - both
+    overlap = both / np.maximum(either, 1)
+    return overlap.argmax(axis=1), overlap.max(axis=1)
+
+
+def _z_score(probabilities: np.ndarray, classes: np.ndarray) -> float:
+    """The probabilities given to the true classes, against all shuffles of those classes."""
+    truth = np.eye(probabilities.shape[1])[classes]
+    given, truth = probabilities - probabilities.mean(axis=0), truth - truth.mean(axis=0)
+    variance = ((given.T @ given) * (truth.T @ truth)).sum() / (len(classes) - 1)
+    return float((given * truth).sum() / np.sqrt(variance)) if variance > 1e-12 else 0.0

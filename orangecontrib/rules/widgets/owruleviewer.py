@@ -1,0 +1,248 @@
+"""Rule Viewer: read a rule model, see its evidence, select its rows and explain cases."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtGui import QKeySequence
+from AnyQt.QtWidgets import QAction, QApplication
+from Orange.base import Learner, Model
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.phrasebook import counted, listing
+from orangecontrib.rules.core.printing import rule_lines
+from orangecontrib.rules.core.selecting import Rows
+from orangecontrib.rules.evaluation.stability import Stability
+from orangecontrib.rules.widgets.shared.reports import report_items
+from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.viewer.inspection import Choice, Failure, Inspection, complete
+from orangecontrib.rules.widgets.viewer.panel import CASES_TAB, Panel
+from orangecontrib.rules.widgets.viewer.refitting import RefitBox
+from orangecontrib.rules.widgets.viewer.report import write_report
+from orangecontrib.rules.widgets.viewer.selection_box import SelectionBox
+
+
+class OWRuleViewer(OWWidget, BackgroundMixin):
+    name = "Rule Viewer"
+    description = "Read a model's rules, see the evidence for each, and explain single cases."
+    icon = "icons/RuleViewer.svg"
+    priority = 40
+    keywords = "rule viewer, explain, evidence, precision, decision list, cn2, tree, forest"
+
+    class Inputs:
+        model = Input("Model", Model)
+        data = Input("Data", Table, default=True)
+        case = Input("Case", Table)
+        learner = Input("Learner", Learner)
+
+    class Outputs:
+        selected_data = Output("Selected Data", Table, default=True)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        rules = Output("Rules", Table)
+        features = Output("Rule Features", Table)
+        explanations = Output("Explanations", Table)
+
+    settings_version = 1
+    show_lift = Setting(False)
+    show_significance = Setting(False)
+    # Each starts as the rows that the list counts, so that a click sends the number shown.
+    rows_of_lists = Setting(Rows.DECIDED.value)
+    rows_of_sets = Setting(Rows.MATCHED.value)
+    all_of = Setting(False)
+    selected_rules: list[int] = Setting([], schema_only=True)
+    selected_in = Setting("", schema_only=True)  # the digest of the model's rules
+
+    class Error(OWWidget.Error):
+        no_rules = Msg("{}")
+        bad_data = Msg("Data: {}")
+        bad_case = Msg("Case: {}")
+        failed = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        absent = Msg("{}")
+        model_notes = Msg("{}")
+
+    class Information(OWWidget.Information):
+        model_notes = Msg("{}")
+
+    def __init__(self) -> None:
+        BackgroundMixin.__init__(self)
+        OWWidget.__init__(self)
+        self.model: Model | None = None
+        self.data: Table | None = None
+        self.case: Table | None = None
+        self.learner: Learner | None = None
+        self.known = Inspection()
+        self._sent: dict[str, Any] = {}
+        self._refitted_with: Learner | None = None
+
+        self.selection_box, self.refit_box, self.panel = SelectionBox(), RefitBox(), Panel()
+        for part in (self.selection_box, self.refit_box):
+            part.setFixedWidth(self.selection_box.combination.sizeHint().width() + 24)
+            self.controlArea.layout().addWidget(part)
+        box = gui.vBox(self.controlArea, "More columns")
+        gui.checkBox(box, self, "show_lift", "Lift", callback=self._show_columns)
+        gui.checkBox(box, self, "show_significance", "Significance", callback=self._show_columns)
+        gui.rubber(self.controlArea)
+        self.mainArea.layout().addWidget(self.panel)
+
+        self.selection_box.changed.connect(self._on_rows_chosen)
+        self.panel.rules_selected.connect(self._on_rules_selected)
+        self.refit_box.finished.connect(self._on_refitted)
+        copy = QAction("Copy Rules", self.panel, shortcut=QKeySequence.Copy)
+        copy.setShortcutContext(Qt.WindowShortcut)
+        copy.triggered.connect(self.copy_to_clipboard)
+        self.addAction(copy)
+        for view in (self.panel.list, self.panel.matrix):
+            view.addAction(copy)
+            view.setContextMenuPolicy(Qt.ActionsContextMenu)
+        self._show_columns()
+        self._show_selection()
+        self.panel.list.setFocus()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1140, 640)
+
+    @Inputs.model
+    def set_model(self, model: Model | None) -> None:
+        self.model = model
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    @Inputs.case
+    @check_sql_input
+    def set_case(self, case: Table | None) -> None:
+        if case and self.case is None:
+            self.panel.tabs.setCurrentIndex(CASES_TAB)
+        self.case = case
+
+    @Inputs.learner
+    def set_learner(self, learner: Learner | None) -> None:
+        self.learner = learner
+
+    def handleNewSignals(self) -> None:
+        known = self.known.with_inputs(self.model, self.data, self.case)
+        if known.stability is not None and self.learner is not self._refitted_with:
+            known = replace(known, stability=None, rule_table=None)
+        self._update(known)
+
+    def _update(self, known: Inspection) -> None:
+        """Show what is known, and work out the rest."""
+        self.cancel()
+        self.Error.failed.clear()
+        self._show(known)
+        if known.source is None:
+            self._send()
+        else:
+            choice = Choice(self.selected_in, list(self.selected_rules), self._kinds(), self.all_of)
+            self.run_in_parts(partial(complete, known, choice))
+
+    def on_partial_result(self, result: Inspection) -> None:
+        self._show(result)
+
+    def on_done(self, result: Inspection) -> None:
+        self._show(result)
+        self._send()
+
+    def on_exception(self, ex: Exception) -> None:
+        self.Error.failed(str(ex) or type(ex).__name__)
+        self._send()
+
+    def _show(self, known: Inspection) -> None:
+        is_new, self.known = known.catalogue is not self.known.catalogue, known
+        self.panel.show_inspection(known)
+        if is_new and known.rules and known.rules.digest == self.selected_in:
+            self.panel.select_rules(self.selected_rules)
+        self.refit_box.offer(known.rules and known.rules.model, known.data, self.learner)
+        self._show_selection()
+        self._show_messages()
+
+    def _show_messages(self) -> None:
+        known, model = self.known, self.known.rules and self.known.rules.model
+        errors = self.Error.no_rules, self.Error.bad_data, self.Error.bad_case
+        for error, stage in zip(errors, (known.catalogue, known.counted, known.explained)):
+            error(getattr(stage, "message", ""), shown=isinstance(stage, Failure))
+        lacking = [
+            f"{name} lacks {listing(stage.absent[:5], len(stage.absent))} as the model knows it; "
+            "conditions on what it lacks are not met."
+            for name, stage in (("Data", known.counts), ("Case", known.cases))
+            if stage and stage.absent
+        ]
+        self.Warning.absent("\n".join(lacking), shown=bool(lacking))
+        for group, warning in ((self.Warning, True), (self.Information, False)):
+            texts = [
+                note.text for note in (model.notes if model else ()) if note.warning == warning
+            ]
+            group.model_notes("\n".join(texts), shown=bool(texts))
+
+    def _show_columns(self) -> None:
+        self.panel.show_optional_columns(self.show_lift, self.show_significance)
+
+    def _show_selection(self) -> None:
+        rules = self.known.rules
+        kind = self._kinds()[rules.model.decision if rules else Decision.VOTE]
+        self.selection_box.show_choice(kind, self.all_of, len(self.panel.list.selected), self.known)
+
+    def _kinds(self) -> dict[Decision, Rows]:
+        kinds = dict.fromkeys(Decision, Rows(self.rows_of_sets))
+        return kinds | {Decision.FIRST_MATCH: Rows(self.rows_of_lists)}
+
+    def _on_rules_selected(self) -> None:
+        if self.known.rules:
+            self.selected_rules = self.panel.list.selected.tolist()
+            self.selected_in = self.known.rules.digest
+            self._update(replace(self.known, selection=None))
+
+    def _on_rows_chosen(self, kind: str, all_of: bool) -> None:
+        if self.known.rules and self.known.rules.model.decision == Decision.FIRST_MATCH:
+            self.rows_of_lists = kind
+        else:
+            self.rows_of_sets = kind
+        self.all_of = all_of
+        self._update(replace(self.known, selection=None))
+
+    def _on_refitted(self, stability: Stability) -> None:
+        self._refitted_with = self.learner
+        self._update(replace(self.known, stability=stability, rule_table=None))
+
+    def _send(self) -> None:
+        """Send the outputs that changed, so that a click on a rule does not rerun the others."""
+        for name, value in self.known.outputs().items():
+            if name not in self._sent or self._sent[name] is not value:
+                self._sent[name] = value
+                getattr(self.Outputs, name).send(value)
+
+    def copy_to_clipboard(self) -> None:
+        """The selected rules, or all those listed, in order and as rule text."""
+        view, rules = self.panel.list, self.known.rules
+        if rules:
+            chosen = view.selected if len(view.selected) else sorted(view.rows.rules)
+            lines = rule_lines(rules.shown, map(int, chosen))
+            QApplication.clipboard().setText("".join(f"{line}\n" for line in lines))
+
+    def send_report(self) -> None:
+        write_report(self, self.known, self.panel.list.rows.columns)
+        chosen, selection = self.panel.list.selected, self.known.selection
+        if len(chosen) and selection and self.known.rules:
+            last, kind = len(self.known.rules) - 1, self._kinds()[self.known.rules.model.decision]
+            names = ["ELSE" if rule == last else str(rule + 1) for rule in chosen[:100]]
+            which = "all" if self.all_of else "any"
+            rows = f"{counted(selection.sizes[kind], 'row')} that {which} of them {kind}"
+            report_items(
+                self, "Selection", [("Rules", listing(names, len(chosen))), ("Sent", rows)]
+            )
+
+    def onDeleteWidget(self) -> None:
+        self.refit_box.shutdown()
+        self.shutdown()
+        super().onDeleteWidget()

@@ -1,0 +1,342 @@
+"""The columns of a `RuleList`: what each says about a rule, and how it is drawn."""
+
+from collections.abc import Callable
+from html import escape
+
+import numpy as np
+from AnyQt.QtCore import QPointF, QRectF, Qt
+from AnyQt.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTextDocument
+
+from orangecontrib.rules.core.catalogue import WEIGHT_NAMES, Catalogue
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.evidence import Evidence
+from orangecontrib.rules.core.phrasebook import amount_text, counted
+from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_colours
+
+LEFT = Qt.AlignLeft | Qt.AlignVCenter
+RIGHT = Qt.AlignRight | Qt.AlignVCenter
+MOST_PHRASES = 60  # drawn in one cell
+
+
+class Canvas:
+    """One cell's painter, inner rectangle and colours."""
+
+    def __init__(self, painter: QPainter, rect: QRectF, font: QFont, inks: Inks) -> None:
+        self.painter, self.rect, self.font, self.inks = painter, rect, font, inks
+        self.line = QFontMetricsF(font).height()
+
+    def band(self, height: float, offset: float = 0) -> QRectF:
+        top = round(self.rect.center().y() - height / 2 + offset)
+        return QRectF(self.rect.left(), top, self.rect.width(), height)
+
+    @property
+    def caption(self) -> QRectF:
+        """The line of text that stands above `track`."""
+        return self.band(self.line, -5)
+
+    @property
+    def track(self) -> QRectF:
+        return self.band(6, self.line / 2)
+
+    def write(
+        self,
+        rect: QRectF,
+        text: str,
+        align: Qt.AlignmentFlag = LEFT,
+        colour: QColor | None = None,
+        small: bool = False,
+        bold: bool = False,
+    ) -> None:
+        font = scaled(self.font, 0.88 if small else 1, bold)
+        self.painter.setFont(font)
+        self.painter.setPen(colour or self.inks.text)
+        text = QFontMetricsF(font).elidedText(" ".join(text.split()), Qt.ElideRight, rect.width())
+        self.painter.drawText(rect, align, text)
+
+    def fill(self, rect: QRectF, colour: QColor, start: float = 0, end: float = 1) -> None:
+        left, width = rect.left() + start * rect.width(), max((end - start) * rect.width(), 1.5)
+        self.painter.fillRect(QRectF(left, rect.top(), width, rect.height()), colour)
+
+    def dot(self, centre: QPointF, radius: float, colour: QColor) -> None:
+        self.painter.setPen(QPen(Qt.NoPen))
+        self.painter.setBrush(colour)
+        self.painter.drawEllipse(centre, radius, radius)
+
+
+class Column:
+    """Rules are given by index; the one after the last is the default."""
+
+    width = 5.0  # in heights of a line of text
+    stretches = False
+    largest_first = True
+
+    def __init__(self, title: str, keys: np.ndarray, source: str = "", about: str = "") -> None:
+        self.title, self.keys, self.source, self.about = title, keys, source, about
+
+    def text(self, rule: int) -> str:
+        raise NotImplementedError
+
+    def all_texts(self) -> list[str]:
+        return [self.text(rule) for rule in range(len(self.keys))]
+
+    def tooltip(self, rule: int) -> str:
+        """As HTML."""
+        return ""
+
+    def height(self, rule: int, width: float, font: QFont) -> float:
+        return 0
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        canvas.write(canvas.rect, self.text(rule), RIGHT)
+
+
+class Figure(Column):
+    def __init__(
+        self,
+        title: str,
+        keys: np.ndarray,
+        write: Callable[[float], str],
+        source: str = "",
+        about: str = "",
+    ) -> None:
+        super().__init__(title, keys, source, about)
+        self._write = write
+        self.width = 4.2 if source else 3.6
+
+    def text(self, rule: int) -> str:
+        return "" if np.isnan(self.keys[rule]) else self._write(float(self.keys[rule]))
+
+
+class Number(Column):
+    largest_first = False
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__("#", np.arange(len(catalogue)), about="The rule's place in the model.")
+        self.width = 1.5 + 0.5 * len(str(len(catalogue)))
+
+    def text(self, rule: int) -> str:
+        return str(rule + 1) if rule < len(self.keys) - 1 else ""
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        canvas.write(canvas.rect, self.text(rule), RIGHT, canvas.inks.muted)
+
+
+class Sentence(Column):
+    width = 15.0
+    stretches = True
+    largest_first = False
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        super().__init__("Rule", catalogue.lengths, about="Sorts by the number of conditions.")
+        self.catalogue = catalogue
+        is_list = catalogue.model.decision == Decision.FIRST_MATCH and len(catalogue) > 2
+        self._widest = "ELSE IF" if is_list else catalogue.book.opening(len(catalogue) - 1)
+
+    def text(self, rule: int) -> str:
+        book, mark = self.catalogue.book, " (expert)" if self.catalogue.expert[rule] else ""
+        return f"{book.opening(rule)} {book.all_conditions[rule]}{mark}"
+
+    def tooltip(self, rule: int) -> str:
+        return escape(self.text(rule)) if self.catalogue.lengths[rule] > MOST_PHRASES else ""
+
+    def height(self, rule: int, width: float, font: QFont) -> float:
+        return self._document(rule, width, font, None).size().height()
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        document = self._document(rule, canvas.rect.width(), canvas.font, canvas.inks)
+        top, gutter = canvas.band(document.size().height()).top(), self._gutter(canvas.font)
+        opening = QRectF(canvas.rect.left(), top + 1, gutter - 6, canvas.line)
+        canvas.write(
+            opening, self.catalogue.book.opening(rule), RIGHT, canvas.inks.muted, True, True
+        )
+        canvas.painter.translate(canvas.rect.left() + gutter, top)
+        document.drawContents(canvas.painter)
+
+    def _gutter(self, font: QFont) -> float:
+        return QFontMetricsF(scaled(font, 0.88, True)).horizontalAdvance(self._widest) + 8
+
+    def _document(self, rule: int, width: float, font: QFont, inks: Inks | None) -> QTextDocument:
+        text, muted, mark = (c.name() for c in inks[:3]) if inks else ("black",) * 3
+        small = f"font-size:{scaled(font, 0.88).pointSizeF()}pt; font-weight:bold; color:{muted}"
+        texts = [phrase.text for phrase in self.catalogue.book.phrases(rule)]
+        if len(texts) > MOST_PHRASES:
+            texts[MOST_PHRASES:] = [f"{len(texts) - MOST_PHRASES:,} more"]
+        room, measure = max(width - self._gutter(font), 20), QFontMetricsF(font).horizontalAdvance
+        # Lines break between conditions, unless one is longer than a line.
+        phrases = [
+            escape(t).replace(" ", "&nbsp;") if measure(f"AND  {t}") < room else escape(t)
+            for t in texts
+        ]
+        html = f' <span style="{small}">AND</span>&nbsp;'.join(phrases)
+        html = html or f'<i style="color:{muted}">{self.catalogue.book.conditions(rule)}</i>'
+        if self.catalogue.expert[rule]:
+            html += (
+                f' &nbsp;<span style="{small}; background:{mark}">&nbsp;★&nbsp;expert&nbsp;</span>'
+            )
+        document = QTextDocument()
+        document.setDefaultFont(font)
+        document.setDocumentMargin(0)
+        document.setHtml(f'<span style="color:{text}">{html}</span>')
+        document.setTextWidth(room)
+        return document
+
+
+class Outcome(Column):
+    largest_first = False
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        target = catalogue.model.domain.class_var
+        super().__init__("THEN", catalogue.training.targets, target.name, "The rule's class.")
+        self.catalogue, self.colours = catalogue, class_colours(target)
+        self._names = [catalogue.outcome(rule) for rule in np.unique(self.keys, True)[1]]
+        self.width = min(max(2.0 + 0.46 * max(map(len, self._names)), 4.5), 11)
+
+    def text(self, rule: int) -> str:
+        return self.catalogue.outcome(rule)
+
+    def tooltip(self, rule: int) -> str:
+        return escape(self.catalogue.book.printer.outcome(self.text(rule)))
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        colour, chip = self.colours[self.keys[rule]], canvas.band(canvas.line + 4)
+        needed = QFontMetricsF(canvas.font).horizontalAdvance(self.text(rule)) + 26
+        chip.setWidth(min(needed, chip.width() + 4))
+        canvas.painter.setPen(QPen(Qt.NoPen))
+        canvas.painter.setBrush(blend(colour, canvas.inks.paper, 0.25))
+        canvas.painter.drawRoundedRect(chip, chip.height() / 2, chip.height() / 2)
+        canvas.dot(QPointF(chip.left() + 10, chip.center().y()), 4, colour)
+        canvas.write(chip.adjusted(18, 0, -3, 0), self.text(rule))
+
+
+class Coverage(Column):
+    width = 5.2
+
+    def __init__(self, catalogue: Catalogue, evidence: Evidence, source: str) -> None:
+        is_list = catalogue.model.decision == Decision.FIRST_MATCH
+        about = f"The rows that the rule {'decides' if is_list else 'matches'}, by class."
+        super().__init__("Decides" if is_list else "Matches", evidence.covered, source, about)
+        self.evidence = evidence
+        self.colours = [*class_colours(catalogue.model.domain.class_var), NEUTRAL.lighter(130)]
+        self._names = [*catalogue.model.rules.classes, "another class", "no class"]
+
+    def text(self, rule: int) -> str:
+        return counted(self.keys[rule], "row")
+
+    def tooltip(self, rule: int) -> str:
+        counts = self._counts(rule)
+        lines = [
+            f'<span style="color:{self.colours[index].name()}">■</span> '
+            f"{escape(self._names[index])}: {amount_text(counts[index])}"
+            for index in np.argsort(-counts, kind="stable")[:20]
+            if counts[index]
+        ]
+        return "<br>".join(lines)
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        counts, total = self._counts(rule), self.keys[rule]
+        canvas.write(canvas.caption, self.text(rule), colour=None if total else canvas.inks.muted)
+        canvas.fill(canvas.track, canvas.inks.faint)
+        ends = np.cumsum(counts) / (total or 1)
+        for index in np.flatnonzero(counts):
+            start = ends[index] - counts[index] / total
+            canvas.fill(canvas.track, self.colours[index], start, ends[index])
+
+    def _counts(self, rule: int) -> np.ndarray:
+        return np.append(self.evidence.counts[rule], self.evidence.unlabelled[rule])
+
+
+class Precision(Column):
+    def __init__(self, evidence: Evidence, source: str, worse: np.ndarray | None = None) -> None:
+        about = (
+            "How many of the rule's rows have its class. The bar runs from 0 to 100%, and shows "
+            "the 95% interval; the tick is the class's share of all rows."
+        )
+        super().__init__("Precision", evidence.precision, source, about)
+        self.evidence = evidence
+        self.worse = np.zeros(len(self.keys), dtype=bool) if worse is None else worse
+        widest = amount_text(
+            np.floor(evidence.labelled.max()) + 0.5 * (evidence.labelled % 1).any()
+        )
+        self.width = 5.6 + 0.95 * max(len(widest), 2) + 0.8 * self.worse.any()
+
+    def text(self, rule: int) -> str:
+        if np.isnan(self.keys[rule]):
+            return ""
+        return (
+            f"{self._fraction(rule)} ({self._interval(rule)}){' ▼ worse' * bool(self.worse[rule])}"
+        )
+
+    def tooltip(self, rule: int) -> str:
+        if np.isnan(self.keys[rule]):
+            return ""
+        return (
+            f"{self.keys[rule]:.1%} right, 95% interval {self._interval(rule)}<br>"
+            f"The class has {self.evidence.chance[rule]:.0%} of all rows."
+            + "<br><b>Clearly worse than on the training rows.</b>"
+            * bool(self.worse[rule])
+        )
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        inks, track = canvas.inks, canvas.track
+        if np.isnan(self.keys[rule]):
+            canvas.write(canvas.rect, "–", colour=inks.muted)
+            return
+        worse = bool(self.worse[rule])
+        ink = inks.bad if worse else inks.text
+        if worse:
+            canvas.painter.fillRect(
+                canvas.rect.adjusted(-6, -3, 6, 3), blend(ink, inks.paper, 0.12)
+            )
+        canvas.write(canvas.caption, "▼ " * worse + self._fraction(rule), colour=ink, bold=worse)
+        canvas.write(canvas.caption, self._interval(rule), RIGHT, inks.muted, small=True)
+        low, high = (ends[rule] for ends in self.evidence.interval)
+        line = track.adjusted(0, 1, 0, -1)
+        canvas.fill(line, inks.faint)
+        canvas.fill(line, blend(ink, inks.paper, 0.4), low, high)
+        canvas.fill(track.adjusted(0, -1, 0, 1), inks.muted, *[self.evidence.chance[rule]] * 2)
+        centre = QPointF(track.left() + self.keys[rule] * track.width(), track.center().y())
+        canvas.dot(centre, 3, ink)
+
+    def _fraction(self, rule: int) -> str:
+        evidence = self.evidence
+        return f"{amount_text(evidence.correct[rule])} of {amount_text(evidence.labelled[rule])}"
+
+    def _interval(self, rule: int) -> str:
+        low, high = (100 * ends[rule] for ends in self.evidence.interval)
+        return f"{low:.1f}–{high:.1f}%" if high - low < 1.5 else f"{low:.0f}–{high:.0f}%"
+
+
+def rule_columns(catalogue: Catalogue) -> list[Column]:
+    """The rule itself: its number, conditions, class and, if it has them, points or weight."""
+    columns = [Number(catalogue), Sentence(catalogue), Outcome(catalogue)]
+    decision = catalogue.model.decision
+    if decision in WEIGHT_NAMES:
+        signed = decision == Decision.POINTS
+        about = "Added to the rule's class." if signed else "Multiplies the rule's counts."
+        columns.append(
+            Figure(
+                WEIGHT_NAMES[decision], catalogue.weights, lambda w: _exact(w, signed), "", about
+            )
+        )
+    return columns
+
+
+def evidence_columns(
+    catalogue: Catalogue, evidence: Evidence, source: str, worse: np.ndarray | None = None
+) -> list[Column]:
+    """Coverage and precision, as far as `evidence` has rows for them."""
+    columns = [Coverage(catalogue, evidence, source), Precision(evidence, source, worse)]
+    return [
+        column for column, rows in zip(columns, (evidence.covered, evidence.labelled)) if rows.any()
+    ]
+
+
+def scaled(font: QFont, factor: float, bold: bool = False) -> QFont:
+    font = QFont(font)
+    font.setPointSizeF(max(font.pointSizeF(), 6) * factor)
+    font.setBold(bold)
+    return font
+
+
+def _exact(weight: float, signed: bool) -> str:
+    return f"{weight:{'+' * signed}.4g}".replace("-", "−", weight < 0)

@@ -1,0 +1,145 @@
+"""The explanation of one case as HTML, for the window and the report."""
+
+from html import escape
+from itertools import groupby
+
+import numpy as np
+from AnyQt.QtGui import QColor
+
+from orangecontrib.rules.core.cases import Case, Check, Part, Step
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.evidence import claimed_classes
+from orangecontrib.rules.core.explaining import NO_INFORMATION
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.phrasebook import amount_text, counted
+from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours
+
+MOST_CLASSES = 5
+BAR_STEPS = 80
+HEADINGS = {
+    Part.DECIDES: "The rule that decides",
+    Part.NEAREST: "The nearest rule",
+    Part.SUPPORTS: "Matching rules that agree",
+    Part.OPPOSES: "Matching rules that disagree",
+    Part.HELD_UP: "Rules that unknown values hold up",
+}
+
+
+class CasePage:
+    def __init__(self, model: RuleModel, inks: Inks) -> None:
+        self.model, self.inks = model, inks
+        self.colours = class_colours(model.domain.class_var)
+        self.targets = claimed_classes(model)
+
+    def html(self, case: Case) -> str:
+        parts = [self._headline(case), f"<p>{escape(case.reason)}</p>"]
+        if case.doubt:
+            parts.append(f"<p>{_ink(self.inks.doubtful, f'<b>{escape(case.doubt)}</b>')}</p>")
+        parts.append(self._classes(case))
+        rows = []
+        for part, steps in groupby(case.steps, lambda step: step.part):
+            rows.append(
+                f'<tr><td colspan="6" style="padding-top:14px"><b>{HEADINGS[part]}</b></td></tr>'
+            )
+            rows += map(self._step, steps)
+            if more := case.omitted.get(part):
+                rest = _ink(self.inks.muted, f"and {counted(more, 'more rule')}, none stronger")
+                rows.append(f'<tr><td colspan="6">{rest}</td></tr>')
+        return "".join([*parts, _table(rows)])
+
+    def _headline(self, case: Case) -> str:
+        if case.blank:
+            text = _ink(self.inks.doubtful, NO_INFORMATION)
+        else:
+            target = _ink(self.inks.muted, escape(self.model.domain.class_var.name) + " =")
+            text = f"{target} {self._class(case.prediction)}"
+        return f'<p style="font-size:x-large; font-weight:bold">{text}</p>'
+
+    def _classes(self, case: Case) -> str:
+        """The likeliest classes, with the sums that their probabilities come from."""
+        points = self.model.decision == Decision.POINTS
+        titles = ["", "share of the training rows" if case.blank else "probability"]
+        summed = bool(len(case.totals)) and not case.blank
+        if summed:
+            titles += ["start", "+ rules", "= points"] if points else ["votes"]
+        rows = [[_ink(self.inks.muted, title) for title in titles]]
+        order = np.argsort(-case.probabilities, kind="stable")[:MOST_CLASSES]
+        for index in order[case.probabilities[order] > 0]:
+            cells = [self._class(index), self._bar(case.probabilities[index], self.colours[index])]
+            if summed:
+                start, total = self.model.start[index], case.totals[index]
+                if points:
+                    cells += [amount_text(start), amount_text(round(total - start, 9), signed=True)]
+                cells.append(f"<b>{amount_text(round(total, 9))}</b>")
+            rows.append(cells)
+        aligns = ["left", "left", "right", "right", "right"]
+        cell = (
+            '<td align="{}" valign="middle" style="white-space:nowrap; padding-right:12px">{}</td>'
+        )
+        return _table([f"<tr>{''.join(map(cell.format, aligns, row))}</tr>" for row in rows])
+
+    def _bar(self, share: float, colour: QColor) -> str:
+        filled = round(BAR_STEPS * share)
+        bar = "".join(
+            f'<span style="background:{ink.name()}; font-size:7px">{"&nbsp;" * steps}</span>'
+            for steps, ink in ((filled, colour), (BAR_STEPS - filled, self.inks.faint))
+        )
+        label = "&lt;1%" if share < 0.005 else "&gt;99%" if 0.995 <= share < 1 else f"{share:.0%}"
+        return f"{bar}&nbsp; {label}"
+
+    def _step(self, step: Step) -> str:
+        is_default = step.rule == len(self.model.rules)
+        name = "ELSE" if is_default else f"Rule&nbsp;{step.rule + 1}"
+        if not is_default and self.model.rules.expert[step.rule]:
+            name += "&nbsp;★"
+        amount = ""
+        if step.amount is not None:
+            points = self.model.decision == Decision.POINTS
+            amount = f"{amount_text(step.amount, points)}&nbsp;{'points' if points else 'votes'}"
+            amount = _ink(self.inks.muted, f"({amount})") if step.part == Part.HELD_UP else amount
+        rule = f'style="border-top:1px solid {self.inks.faint.name()}; padding-right:10px"'
+        checks = [self._check(check) for check in step.checks]
+        checks = checks or [("", "no rule matches" if is_default else "always", "")]
+        first = [
+            _ink(self.inks.muted, name),
+            *checks[0],
+            self._class(self.targets[step.rule]),
+            amount,
+        ]
+        rows = ["".join(f"<td {rule}>{cell or '&nbsp;'}</td>" for cell in first)]
+        rows += [
+            "".join(f'<td style="padding-right:10px">{cell}</td>' for cell in ("", *check, "", ""))
+            for check in checks[1:]
+        ]
+        return "".join(f"<tr>{row}</tr>" for row in rows)
+
+    def _check(self, check: Check) -> tuple[str, str, str]:
+        inks = self.inks
+        mark, ink = {True: ("✓", inks.good), False: ("✗", inks.bad), None: ("?", inks.doubtful)}[
+            check.met
+        ]
+        values = f"<b>{escape(check.values)}</b>"
+        values = values if check.met else _ink(ink, values)
+        return (
+            _ink(ink, f"<b>{mark}</b>"),
+            escape(check.condition),
+            f"{_ink(inks.muted, 'here')} {values}",
+        )
+
+    def _class(self, index: int) -> str:
+        return class_chip(self.model.rules.classes[index], self.colours[index], self.inks)
+
+
+def class_chip(name: str, colour: QColor, inks: Inks) -> str:
+    tint = blend(colour, inks.paper, 0.25).name()
+    style = f"background:{tint}; white-space:nowrap"
+    return f'<span style="{style}">&nbsp;{_ink(colour, "●")}&nbsp;{escape(name)}&nbsp;</span>'
+
+
+def _ink(colour: QColor, html: str) -> str:
+    return f'<span style="color:{colour.name()}">{html}</span>'
+
+
+def _table(rows: list[str]) -> str:
+    style = 'cellspacing="0" cellpadding="3" style="border-collapse:collapse"'
+    return f"<table {style}>{''.join(rows)}</table>" if rows else ""

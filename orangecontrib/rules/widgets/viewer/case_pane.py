@@ -1,0 +1,92 @@
+"""The list of cases, and the explanation of the current one."""
+
+from typing import Any
+
+from AnyQt.QtCore import QAbstractListModel, QEvent, QModelIndex, QSize, Qt
+from AnyQt.QtWidgets import QSplitter, QTableView, QTextBrowser
+
+from orangecontrib.rules.core.explaining import COLUMNS, NO_INFORMATION
+from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, class_colours
+from orangecontrib.rules.widgets.shared.rule_list import ROOT
+from orangecontrib.rules.widgets.viewer.case_page import CasePage
+from orangecontrib.rules.widgets.viewer.inspection import Explained
+
+HINT = (
+    "Connect rows to the Case input, for example a selection in Data Table, "
+    "to see which rules fire for each and how they reach the prediction."
+)
+
+
+def case_name(explained: Explained, row: int) -> str:
+    """The row's number, with its first text column if it has one."""
+    data = explained.cases.data
+    names = [f" ({data[row][meta]})" for meta in data.domain.metas if meta.is_string][:1]
+    return "".join([f"Case {row + 1}", *names])
+
+
+class _CaseRows(QAbstractListModel):
+    explained: Explained | None = None
+
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() or self.explained is None else len(self.explained.cases)
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        if self.explained is None or role not in (Qt.DisplayRole, Qt.DecorationRole):
+            return None
+        prediction, *_, unknowns, reason = self.explained.table.metas[index.row(), -len(COLUMNS) :]
+        target, blank = (
+            self.explained.cases.model.domain.class_var,
+            reason.startswith(NO_INFORMATION),
+        )
+        if role == Qt.DecorationRole:
+            return NEUTRAL if blank else class_colours(target)[int(prediction)]
+        verdict = (
+            NO_INFORMATION.lower()
+            if blank
+            else target.values[int(prediction)] + " (in doubt)" * bool(unknowns)
+        )
+        return " ".join(f"{case_name(self.explained, index.row())}: {verdict}".split())
+
+
+class CasePane(QSplitter):
+    def __init__(self) -> None:
+        super().__init__(Qt.Horizontal, childrenCollapsible=False)
+        self.rows = _CaseRows(self)
+        self.list = QTableView(self, showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        self.list.setModel(self.rows)
+        self.list.setSelectionMode(QTableView.SingleSelection)
+        self.list.horizontalHeader().setStretchLastSection(True)
+        self.list.horizontalHeader().hide()
+        self.list.verticalHeader().hide()
+        self.list.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.list.setIconSize(QSize(10, 10))
+        self.list.selectionModel().currentRowChanged.connect(self._show_current)
+        self.page = QTextBrowser(self, openLinks=False)
+        self.page.document().setDocumentMargin(14)
+        self.setStretchFactor(1, 1)
+        self.setSizes([210, 600])
+        self.show_cases(None)
+
+    def show_cases(self, explained: Explained | None) -> None:
+        row = self.list.currentIndex().row()
+        self.rows.beginResetModel()
+        self.rows.explained = explained
+        self.rows.endResetModel()
+        self.list.setVisible(self.rows.rowCount() > 1)
+        if explained is None:
+            self._show_current()
+        else:
+            self.list.setCurrentIndex(self.rows.index(row if 0 < row < self.rows.rowCount() else 0))
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.PaletteChange and hasattr(self, "page"):
+            self._show_current()
+
+    def _show_current(self, *_: QModelIndex) -> None:
+        inks, row = Inks.of(self.palette()), self.list.currentIndex().row()
+        if self.rows.explained is None or row < 0:
+            self.page.setHtml(f'<p style="color:{inks.muted.name()}">{HINT}</p>')
+        else:
+            cases = self.rows.explained.cases
+            self.page.setHtml(CasePage(cases.model, inks).html(cases[row]))

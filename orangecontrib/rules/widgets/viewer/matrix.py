@@ -1,0 +1,208 @@
+"""Rules against the columns that they test."""
+
+import math
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QPointF, QRect, QRectF, Qt
+from AnyQt.QtGui import QColor, QFontMetricsF, QPainter
+from AnyQt.QtWidgets import QHeaderView
+
+from orangecontrib.rules.core.catalogue import Catalogue
+from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, columns_of, leaves
+from orangecontrib.rules.core.phrasebook import Phrase, counted
+from orangecontrib.rules.widgets.shared.inks import Inks, blend
+from orangecontrib.rules.widgets.shared.rule_cells import (
+    RIGHT,
+    Canvas,
+    Column,
+    Outcome,
+    scaled,
+)
+from orangecontrib.rules.widgets.shared.rule_list import MARGIN_X, Header, RuleList
+
+MOST_SEGMENTS = 24  # categories that are drawn one by one
+
+
+class Ranges(Column):
+    """What each rule asks of one of the data's columns."""
+
+    width = 6.6
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        name: str,
+        span: tuple[float, float] | None,
+        colours: list[QColor],
+    ) -> None:
+        self.catalogue, self.span, self.colours = catalogue, span, colours
+        self.title, self.importance = name, catalogue.importances[name]
+        self.source = f"{self.importance:.0%}" if self.importance >= 0.01 else "<1%"
+        self.about = (
+            f"{name} is tested by {counted(len(catalogue.users(name)), 'rule')}. Its importance, "
+            f"{self.source}, is its share of the training rows that rules cover, times their "
+            "points or weights."
+        )
+
+    @property
+    def keys(self) -> np.ndarray:  # type: ignore[override]
+        return np.isin(np.arange(len(self.catalogue)), self.catalogue.users(self.title))
+
+    def text(self, rule: int) -> str:
+        return " AND ".join(phrase.text for phrase in self._phrases(rule))
+
+    def tooltip(self, rule: int) -> str:
+        return escape(self.text(rule))
+
+    def paint(self, canvas: Canvas, rule: int) -> None:
+        if not (phrases := self._phrases(rule)):
+            return
+        terms = [self.catalogue.shown.rules.terms[n] for phrase in phrases for n in phrase.terms]
+        colour = self.colours[self.catalogue.training.targets[rule]]
+        canvas.write(canvas.caption, ", ".join(map(self._brief, phrases)), small=True)
+        if any(isinstance(term, AnyOf) for term in terms):  # an OR does not pin the column down
+            colour = blend(colour, canvas.inks.paper, 0.45)
+            groups = [
+                [c for c in leaves(choice) if c.column == self.title]
+                for term in terms
+                for choice in getattr(term, "alternatives", [(term,)])
+            ]
+        else:
+            groups = [list(leaves(terms))]
+        variable, track = self.catalogue.shown.domain[self.title], canvas.track
+        groups = [group for group in groups if group and all(c.op != Op.MISSING for c in group)]
+        if variable.is_discrete and len(variable.values) <= MOST_SEGMENTS:
+            met = set().union(*(self._categories(group) for group in groups))
+            step = track.width() / max(len(variable.values), 1)
+            for position, value in enumerate(variable.values):
+                piece = QRectF(track.left() + position * step, track.top(), step - 1.5, 6)
+                canvas.fill(piece, colour if value in met else canvas.inks.faint)
+            return
+        canvas.fill(track, canvas.inks.faint)
+        for group in groups:
+            if variable.is_discrete:
+                canvas.fill(track, colour, 0, len(self._categories(group)) / len(variable.values))
+            else:
+                canvas.fill(track, colour, *self._stretch(group))
+
+    def _phrases(self, rule: int) -> list[Phrase]:
+        terms = self.catalogue.shown.rules.terms
+        return [
+            phrase
+            for phrase in self.catalogue.book.phrases(rule)
+            if self.title in columns_of([terms[phrase.terms[0]]])
+        ]
+
+    def _brief(self, phrase: Phrase) -> str:
+        """The phrase without the column's name, which the header has."""
+        first, *upper = (self.catalogue.shown.rules.terms[number] for number in phrase.terms)
+        if isinstance(first, AnyOf):
+            return self.catalogue.book.printer.terms([first]).replace(f"{self.title} ", "")
+        printer = self.catalogue.book.printer
+        tests = [printer.phrases([term])[0][len(self.title) + 1 :] for term in (first, *upper)]
+        return " – ".join(test[2:] for test in tests) if upper else tests[0].removeprefix("= ")
+
+    def _categories(self, conditions: list[Condition]) -> set[str]:
+        values = self.catalogue.shown.domain[self.title].values
+        return set(values).intersection(
+            *(c.categories(values) for c in conditions if c.op != Op.KNOWN)
+        )
+
+    def _stretch(self, conditions: list[Condition]) -> tuple[float, float]:
+        bounds = [c.interval() for c in conditions if c.op not in (Op.KNOWN, Op.NE)]
+        low = max((bound[0] for bound in bounds), default=-math.inf)
+        high = min((bound[1] for bound in bounds), default=math.inf)
+        least, most = self.span or self._span_of_thresholds()
+        start, end = ((end - least) / ((most - least) or 1) for end in (low, high))
+        return min(max(start, 0), 0.98), min(max(end, 0.02), 1)
+
+    def _span_of_thresholds(self) -> tuple[float, float]:
+        cuts = [
+            condition.value
+            for condition in leaves(self.catalogue.shown.rules.terms)
+            if condition.column == self.title and condition.value is not None
+        ] or [0.0]
+        margin = (max(cuts) - min(cuts)) / 2 or abs(cuts[0]) or 1
+        self.span = min(cuts) - margin, max(cuts) + margin
+        return self.span
+
+
+class _ColumnHeader(Header):
+    lines = 3.0
+
+    def paint_title(self, canvas: Canvas, column: Column) -> None:
+        assert isinstance(column, Ranges)
+        title, line = " ".join(column.title.split()), canvas.line
+        metrics = QFontMetricsF(scaled(canvas.font, 0.88, bold=True))
+        fitting = len(metrics.elidedText(title, Qt.ElideRight, canvas.rect.width()))
+        if metrics.horizontalAdvance(title) > canvas.rect.width():
+            cut = title.rfind(" ", 0, fitting) + 1 or fitting - 1
+            canvas.write(canvas.band(line, -line), title[:cut], small=True, bold=True)
+            title = title[cut:]
+        canvas.write(canvas.band(line, -2), title, small=True, bold=True)
+        canvas.write(canvas.band(line, line), column.source, RIGHT, canvas.inks.muted, small=True)
+        bar = canvas.band(6, line).adjusted(0, 0, -2 * line, 0)
+        most = next(iter(column.catalogue.importances.values()))
+        canvas.fill(bar, canvas.inks.muted, 0, column.importance / (most or 1))
+
+
+class _RuleHeader(QHeaderView):
+    """Each rule's number and class, which stay in sight however far the columns scroll."""
+
+    outcome: Outcome | None = None
+
+    def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
+        if self.outcome is None:
+            return
+        inks, rule = Inks.of(self.palette()), int(self.model().rules[section])
+        area, last = QRectF(rect), len(self.outcome.keys) - 1
+        painter.save()
+        painter.fillRect(area, inks.selection if rule in self.parent().selected else inks.paper)
+        painter.fillRect(area.adjusted(0, area.height() - 1, 0, 0), inks.faint)
+        painter.fillRect(area.adjusted(area.width() - 1, 0, 0, 0), inks.faint)
+        painter.setRenderHint(QPainter.Antialiasing)
+        gutter = self.gutter(last)
+        canvas = Canvas(painter, area.adjusted(gutter + 8, 0, -MARGIN_X, -1), self.font(), inks)
+        number = QRectF(area.topLeft(), QPointF(gutter, area.bottom()))
+        canvas.write(
+            number, "ELSE" if rule == last else str(rule + 1), RIGHT, inks.muted, rule == last
+        )
+        self.outcome.paint(canvas, rule)
+        painter.restore()
+
+    def gutter(self, n_rules: int) -> int:
+        return self.fontMetrics().horizontalAdvance("0" * max(len(str(n_rules)), 4)) + 6
+
+
+class RuleMatrix(RuleList):
+    def __init__(self) -> None:
+        super().__init__(header=_ColumnHeader)
+        self._side = _RuleHeader(Qt.Vertical, self)
+        self._side.setSectionsClickable(True)
+        self._side.setSectionResizeMode(QHeaderView.Fixed)
+        self.setVerticalHeader(self._side)
+        self.detach(self._side)
+        self._side.show()
+        self.rules_selected.connect(self._side.viewport().update)
+        self.horizontalHeader().setSectionsClickable(False)
+        self.setCornerButtonEnabled(False)
+
+    def show_catalogue(
+        self, catalogue: Catalogue | None, spans: Mapping[str, Any], rules: np.ndarray
+    ) -> None:
+        """`spans` are the numeric columns' least and greatest values, where they are known."""
+        if catalogue is None:
+            self._side.outcome = None
+            self._side.setFixedWidth(0)
+            self.set_columns([])
+            return
+        outcome = self._side.outcome = Outcome(catalogue)
+        width = outcome.width * self.fontMetrics().height()
+        self._side.setFixedWidth(self._side.gutter(len(catalogue)) + round(width) + 2)
+        columns = [
+            Ranges(catalogue, n, spans.get(n), outcome.colours) for n in catalogue.importances
+        ]
+        self.set_columns(columns, rules)

@@ -1,0 +1,179 @@
+"""The Rule Viewer's main area: what the model is, and its three views."""
+
+from html import escape
+
+import numpy as np
+from AnyQt.QtCore import QEvent, Qt, Signal
+from AnyQt.QtGui import QColor
+from AnyQt.QtWidgets import QHBoxLayout, QLabel, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from orangecontrib.rules.core.catalogue import Catalogue
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.widgets.shared.inks import Inks
+from orangecontrib.rules.widgets.shared.rule_cells import scaled
+from orangecontrib.rules.widgets.shared.rule_list import RuleList
+from orangecontrib.rules.widgets.viewer.case_pane import CasePane
+from orangecontrib.rules.widgets.viewer.columns import list_columns
+from orangecontrib.rules.widgets.viewer.filters import FilterBar
+from orangecontrib.rules.widgets.viewer.inspection import Inspection
+from orangecontrib.rules.widgets.viewer.matrix import RuleMatrix
+from orangecontrib.rules.widgets.viewer.summaries import data_summary, model_summary
+
+RULES_TAB, MATRIX_TAB, CASES_TAB = range(3)
+
+
+class Panel(QWidget):
+    rules_selected = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known = Inspection()
+        self._optional = (False, False)
+        self.headline = _label(Qt.PlainText)
+        self.headline.setFont(scaled(self.font(), 1.2, bold=True))
+        self.summary, self.footer = _label(Qt.RichText), _label(Qt.RichText)
+        self.filters, self.list = FilterBar(), RuleList()
+        self.matrix, self.cases = RuleMatrix(), CasePane()
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=False, drawBase=False)
+        self.pages = QStackedWidget()
+        for page, name in ((self.list, "Rules"), (self.matrix, "Matrix"), (self.cases, "Cases")):
+            self.tabs.addTab(name)
+            self.pages.addWidget(page)
+        bar = QHBoxLayout()
+        bar.addWidget(self.tabs, alignment=Qt.AlignBottom)
+        bar.addSpacing(12)
+        bar.addWidget(self.filters, 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(2, 4, 2, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.headline)
+        layout.addWidget(self.summary)
+        layout.addSpacing(10)
+        layout.addLayout(bar)
+        layout.addWidget(self.pages, 1)
+        layout.addWidget(self.footer)
+        self.summary.setContentsMargins(0, 3, 0, 0)
+        self.footer.setContentsMargins(0, 4, 0, 0)
+
+        self.filters.changed.connect(self._filter)
+        self.list.reordered.connect(self._follow_list)
+        self.list.rules_selected.connect(lambda: self._share_selection(self.list, self.matrix))
+        self.matrix.rules_selected.connect(lambda: self._share_selection(self.matrix, self.list))
+        self.footer.linkActivated.connect(lambda _: self.list.sort_by(0))
+        self.tabs.currentChanged.connect(self.pages.setCurrentIndex)
+        self.tabs.currentChanged.connect(self._describe)
+        self._draw_rules()
+
+    def show_inspection(self, known: Inspection) -> None:
+        """Redraw what differs from the last one."""
+        old, self.known = self.known, known
+        if known.catalogue is not old.catalogue:
+            self.filters.offer(known.rules)
+            self.select_rules([])
+            self.list.scrollToTop()
+        stages = "source", "catalogue", "counted", "stability"
+        if any(getattr(known, stage) is not getattr(old, stage) for stage in stages):
+            self._draw_rules()
+        if known.explained is not old.explained:
+            self.cases.show_cases(known.cases)
+            self.tabs.setTabText(
+                CASES_TAB, f"Cases ({len(known.case):,})" if known.cases else "Cases"
+            )
+
+    def show_optional_columns(self, lift: bool, significance: bool) -> None:
+        self._optional = lift, significance
+        self._draw_rules()
+
+    def select_rules(self, rules: list[int]) -> None:
+        self.list.select_rules(rules)
+        self.matrix.select_rules(rules)
+        self._describe()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.PaletteChange and hasattr(self, "pages"):
+            self._describe()
+
+    def _draw_rules(self) -> None:
+        known, catalogue = self.known, self.known.rules
+        waiting = "Reading the rules..." if known.source and not known.catalogue else ""
+        self.list.placeholder = self.matrix.placeholder = (
+            "No rule passes the filters."
+            if catalogue
+            else waiting or "Connect a rule model, a Tree, CN2 or a Random Forest."
+        )
+        if catalogue is None:
+            self.list.set_columns([])
+        else:
+            columns = list_columns(catalogue, known.evidence, known.stability, *self._optional)
+            self.list.set_columns(columns, self.filters.passing(catalogue, known.evidence))
+        self.matrix.show_catalogue(
+            catalogue, known.counts.spans if known.counts else {}, self.list.rows.rules
+        )
+        self._describe()
+
+    def _filter(self) -> None:
+        if self.known.rules:
+            self.list.set_rules(self.filters.passing(self.known.rules, self.known.evidence))
+            self._follow_list()
+
+    def _follow_list(self) -> None:
+        self.matrix.set_rules(self.list.rows.rules)
+        self._describe()
+
+    def _share_selection(self, source: RuleList, other: RuleList) -> None:
+        other.select_rules(source.selected)
+        self._describe()
+        self.rules_selected.emit()
+
+    def _describe(self, *_: int) -> None:
+        catalogue, browsing = self.known.rules, self.tabs.currentIndex() != CASES_TAB
+        self.filters.setEnabled(catalogue is not None and browsing)
+        self.headline.setText(catalogue.model.decision.sentence if catalogue else "")
+        self.summary.setText(self._summary(catalogue) if catalogue else "")
+        self.footer.setText(self._footer(catalogue) if catalogue and browsing else "")
+        for label in (self.headline, self.summary, self.footer):
+            label.setVisible(bool(label.text()))
+
+    def _summary(self, catalogue: Catalogue) -> str:
+        known, inks = self.known, Inks.of(self.palette())
+        text, caution = data_summary(catalogue, known.data, known.counts)
+        if known.data is not None and known.counted is None:
+            text = "Counting on Data..."
+        lines = [
+            escape(model_summary(catalogue, 6)),
+            _line(text, inks.doubtful if caution else inks.muted),
+        ]
+        if known.stability is not None:
+            verdict, ink = (
+                known.stability.verdict,
+                inks.good if known.stability.reliable.any() else inks.bad,
+            )
+            lines.append(f"<b>{_line(verdict, ink)}</b> {escape(known.stability.score)}")
+        return "".join(f'<div style="margin-top:2px">{line}</div>' for line in lines)
+
+    def _footer(self, catalogue: Catalogue) -> str:
+        view, parts = self.list, []
+        n_rules, n_shown = len(catalogue) - 1, int((view.rows.rules < len(catalogue) - 1).sum())
+        if n_shown < n_rules:
+            parts.append(f"Showing {n_shown:,} of {n_rules:,} rules.")
+        if hidden := int((~np.isin(view.selected, view.rows.rules)).sum()):
+            parts.append(f"The filters hide {hidden:,} of the selected.")
+        if catalogue.model.decision == Decision.FIRST_MATCH:
+            if not view.in_model_order:
+                order = "Sorted for reading only: rules apply in the order of their numbers."
+                ink = Inks.of(self.palette()).doubtful
+                parts.append(f'<b>{_line(order, ink)}</b> <a href="#order">Restore that order</a>')
+            elif n_shown < n_rules:
+                parts.append("Hidden rules still come before those with higher numbers.")
+        return " ".join(parts)
+
+
+def _label(text_format: Qt.TextFormat) -> QLabel:
+    label = QLabel(wordWrap=True, textFormat=text_format)
+    label.setMinimumWidth(200)
+    return label
+
+
+def _line(text: str, colour: QColor) -> str:
+    return f'<span style="color:{colour.name()}">{escape(text)}</span>'

@@ -1,0 +1,62 @@
+"""What the Rule Viewer says about a whole model, in its window and its report, as plain text."""
+
+import math
+
+from Orange.data import Table
+
+from orangecontrib.rules.core.catalogue import Catalogue
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
+from orangecontrib.rules.widgets.viewer.inspection import Counted
+
+OPTIMISTIC = "optimistic: the rules were chosen to fit these very rows."
+
+
+def model_summary(catalogue: Catalogue, most_classes: int | None = None) -> str:
+    model = catalogue.model
+    text = (
+        f"{counted(len(model.rules), 'rule')} for {model.domain.class_var.name}, "
+        f"on {counted(len(catalogue.importances), 'column')}."
+    )
+    if model.decision == Decision.POINTS and any(model.start):
+        starts = [
+            f"{amount_text(points)} for {quoted(name)}"
+            for name, points in zip(model.rules.classes, model.start)
+            if math.isfinite(points)
+        ]
+        text += f" Starting points: {listing(starts[:most_classes], len(starts))}."
+    return text if model.arbiter is None else f"{text} Also: {model.arbiter.description}"
+
+
+def data_summary(
+    catalogue: Catalogue, data: Table | None, found: Counted | None
+) -> tuple[str, bool]:
+    """How far the counts can be trusted, and whether that is a caution."""
+    has_counts = bool(catalogue.training.covered.any())
+    if data is None or found is None:
+        if not has_counts:
+            return "These rules have no counts. Connect Data to count them.", False
+        return f"Training figures are {OPTIMISTIC} Connect other Data to test them.", False
+    evidence, rows = found.evidence, counted(len(data), "row")
+    if not len(data):
+        return "Data has no rows.", False
+    n_worse = int(evidence.clearly_worse_than(catalogue.training).sum())
+    if not evidence.totals.any():
+        target = catalogue.model.domain.class_var.name
+        return f"Data has {rows} but no known {target}, so it shows coverage only.", False
+    if found.n_trained_on == len(data):
+        text = f"Data is the training data, so its figures are {OPTIMISTIC}"
+    elif found.n_trained_on:
+        text = f"Of Data's {rows}, {found.n_trained_on:,} were used in training, so its figures"
+        text += " are optimistic."
+    else:
+        text = f"Data has {rows}."
+    if n_worse:
+        text += f" {counted(n_worse, 'rule')} do{'es' * (n_worse == 1)} clearly worse there (▼)."
+    elif has_counts and not found.n_trained_on:
+        text += " No rule does clearly worse there than on the training rows."
+    if evidence.unlabelled.any():
+        text += " Rows without a class count for coverage only."
+    if data.has_weights() and (data.W != 1).any():
+        text += " Counts are sums of row weights."
+    return text, bool(found.n_trained_on or n_worse)
