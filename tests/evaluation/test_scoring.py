@@ -1,10 +1,6 @@
-import threading
-import time
-
 import numpy as np
 import pytest
 from joblib import parallel_config
-from Orange.base import Learner
 from Orange.classification import (
     CN2Learner,
     KNNLearner,
@@ -17,6 +13,7 @@ from scipy.stats import binomtest
 from orangecontrib.rules.core.progress import Cancelled
 from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds
 from orangecontrib.rules.evaluation.scoring import accuracy_interval, cross_validate
+from tests.stock import Endless
 from tests.tables import concept, concept_table, table
 
 
@@ -104,26 +101,13 @@ def test_a_dask_cluster_gives_the_same_result(heart):
     assert reported[-1] == 1
 
 
-class Endless(Learner):
-    started, stopped = threading.Event(), threading.Event()
-
-    def fit_storage(self, data):
-        try:
-            self.started.set()
-            while True:
-                time.sleep(0.01)
-        finally:
-            self.stopped.set()
-
-
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_learner_that_never_asks_is_cancelled_and_stopped(iris, n_jobs):
     def cancel_once_started(_):
-        if Endless.started.is_set():
+        if learner.started.is_set():
             raise Cancelled
 
-    Endless.started.clear()
-    Endless.stopped.clear()
+    learner = Endless()
     with pytest.raises(Cancelled):
-        cross_validate(Endless(), iris, n_jobs=n_jobs, progress=cancel_once_started)
-    assert Endless.stopped.wait(30)
+        cross_validate(learner, iris, n_jobs=n_jobs, progress=cancel_once_started)
+    assert learner.stopped.wait(30)

@@ -15,7 +15,9 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, map_jobs, split
+from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.interop.importing import to_rules
+from orangecontrib.rules.learners.combined import CombinedLearner, model_name
 from orangecontrib.rules.learners.foreign import Prediction, fit_any, interruptible, predict_any
 
 CONFIDENCE = 0.95
@@ -67,6 +69,7 @@ def cross_validate(
 ) -> Score:
     """Score `learner` on stratified folds, which are the same for all learners given one seed."""
     folds = assign_folds(data, n_folds, seed)
+    _refuse_seen_rows(learner, data)
     work = partial(_fit_and_predict, learner, data, folds)
     whole, *parts = map_jobs(work, range(NO_FOLD, folds.max() + 1), n_jobs, Progress(progress))
 
@@ -107,6 +110,15 @@ def rules_of(model: Model) -> RuleModel | None:
         return None if isinstance(model, RandomForestModel) else to_rules(model)
     except ValueError:
         return None
+
+
+def _refuse_seen_rows(learner: Learner, data: Table) -> None:
+    for part in learner.fitted_parts if isinstance(learner, CombinedLearner) else ():
+        if seen_rows(part, data).rows.any():
+            raise ValueError(
+                f"Its part '{model_name(part)}' was fitted to rows of this data, so they cannot be "
+                "held out. Combine that part's learner instead."
+            )
 
 
 class _Fitted(NamedTuple):

@@ -31,7 +31,7 @@ from orangecontrib.rules.learners.foreign import fit_any
 
 N_FOLDS = 4
 LEAST_ROWS = 2 * N_FOLDS
-SIMILAR = 0.6  # rows that both rules cover, as a share of those that either does
+SIMILAR = 0.5  # rows that both rules cover, as a share of those that either does
 OFTEN = 0.5
 FALSE_DISCOVERIES = 0.05
 # Standard deviations above chance. Folds share training rows, so the usual 1.64 is too lenient.

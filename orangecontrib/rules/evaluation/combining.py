@@ -1,0 +1,188 @@
+"""What a combination and each of its parts get wrong on held-out rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from Orange.data import DiscreteVariable, Table
+
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.evaluation.columns import with_metas
+from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, map_jobs, split
+from orangecontrib.rules.evaluation.seen import seen_rows
+from orangecontrib.rules.learners.combined import CombinedLearner, CombinedModel, model_name
+from orangecontrib.rules.learners.foreign import Prediction, interruptible
+from orangecontrib.rules.learners.joining import NO_ANSWER, Joint, Policy, RuleAnswers, Who
+
+PARTS = ("Rules", "Model", "Combination")
+DECIDERS = {Who.RULES: "rules", Who.MODEL: "model", Who.NEITHER: "compromise"}
+
+
+class Errors(NamedTuple):
+    """Weighted counts and shares. A share of no rows is NaN."""
+
+    false_negatives: float
+    false_positives: float
+    sensitivity: float
+    specificity: float
+    accuracy: float
+
+
+class Dispute(NamedTuple):
+    """The held-out rows on which the parts gave one pair of answers, and one of them decided."""
+
+    rules: str
+    model: str
+    decided_by: str
+    rows: float
+    right: float  # those for which the decision was right
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A fitted combination, and its parts' predictions for rows that they were not fitted to."""
+
+    model: CombinedModel
+    data: Table
+    rules: RuleAnswers
+    other: Prediction
+    weights: np.ndarray  # of the rows in the figures; 0 if a fitted part has seen the row
+    n_folds: int  # 0 if nothing had to be fitted
+    n_seen: int  # labelled rows left out because a fitted part was trained on them
+    unverified: tuple[str, ...]  # fitted parts that may have seen any of the other rows
+
+    def with_policy(self, policy: Policy) -> "Trial":
+        """The same parts joined in another way, which needs no fitting."""
+        return replace(self, model=self.model.with_policy(policy))
+
+    @cached_property
+    def joint(self) -> Joint:
+        return self.model.policy.join(self.rules, self.other, self.model.classes)
+
+    @property
+    def basis(self) -> str:
+        """Which rows the figures rest on, in a sentence or two."""
+        n_rows = np.count_nonzero(self.weights)
+        if not n_rows and self.n_seen:
+            return (
+                "No held-out rows: a fitted part was trained on this data. "
+                "Connect its learner instead, or data that it has not seen."
+            )
+        if not n_rows:
+            return "Too few rows with a known target to hold any out."
+        rows = f"{n_rows:,} rows" if self.unverified else f"{n_rows:,} held-out rows"
+        text = f"On {rows}" + (
+            f", by {self.n_folds}-fold cross-validation." if self.n_folds else "."
+        )
+        if self.n_seen:
+            text += f" {self.n_seen:,} more are left out: a fitted part was trained on them."
+        if self.unverified:
+            names = " and ".join(f"'{name}'" for name in self.unverified)
+            text += (
+                f" These rows may not be held out: the training rows of {names} are not known."
+                " If they are among them, the figures are too good."
+            )
+        return text
+
+    def errors(self) -> dict[str, Errors]:
+        """For the policy's target class, by the names in `PARTS`. Empty without held-out rows."""
+        if not self.weights.any():
+            return {}
+        target = self.model.policy.target_index(self.model.classes)
+        answers = self.rules.values, self.other.values, self.joint.values
+        return {name: self._errors(values, target) for name, values in zip(PARTS, answers)}
+
+    @np.errstate(invalid="ignore")
+    def _errors(self, values: np.ndarray, target: int) -> Errors:
+        y, w = self.data.Y, self.weights
+        positive, called = y == target, values == target
+        missed, false_alarms = w @ (positive & ~called), w @ (~positive & called)
+        shares = 1 - missed / (w @ positive), 1 - false_alarms / (w @ ~positive)
+        return Errors(*map(float, (missed, false_alarms, *shares, w @ (values == y) / w.sum())))
+
+    @cached_property
+    def disputed(self) -> np.ndarray:
+        """Indices of the rows on which the parts disagree."""
+        answered = self.rules.values != NO_ANSWER
+        return np.flatnonzero(answered & (self.rules.values != self.other.values))
+
+    def disputes(self) -> list[Dispute]:
+        """The largest first."""
+        rows = self.disputed[self.weights[self.disputed] > 0]
+        classes, joint = self.model.classes, self.joint
+        shape = len(classes), len(classes), len(Who)
+        keys = self.rules.values[rows], self.other.values[rows], joint.who[rows]
+        kinds, kind = np.unique(np.ravel_multi_index(keys, shape), return_inverse=True)
+        sizes = np.bincount(kind, self.weights[rows])
+        right = np.bincount(kind, (self.weights * (joint.values == self.data.Y))[rows])
+        found = [
+            Dispute(classes[a], classes[b], DECIDERS[Who(who)], float(size), float(hits))
+            for a, b, who, size, hits in zip(*np.unravel_index(kinds, shape), sizes, right)
+        ]
+        return sorted(found, key=lambda dispute: -dispute.rows)
+
+    def disagreements(self) -> Table | None:
+        """The disputed rows, with each part's answer, the combination's, and who decided."""
+        rows = self.disputed
+        if not len(rows):
+            return None
+        answers = self.rules.values, self.other.values, self.joint.values
+        columns = [
+            (DiscreteVariable(name, self.model.classes), values[rows])
+            for name, values in zip(PARTS, answers)
+        ]
+        who = np.searchsorted(list(DECIDERS), self.joint.who[rows])
+        columns.append((DiscreteVariable("Decided by", tuple(DECIDERS.values())), who))
+        return with_metas(self.data[rows], columns)
+
+
+def try_combination(
+    learner: CombinedLearner,
+    data: Table,
+    n_folds: int = 5,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: Callable[..., Any] | None = None,
+) -> Trial:
+    """Fit the combination, and cross-validate the parts that are learners."""
+    report = Progress(progress)
+    model = learner(data, report.part(0, 0.2))
+    fitted = learner.fitted_parts
+    weights = row_weights(data)
+    folds = np.full(len(data), NO_FOLD)
+    if len(fitted) < 2 and np.count_nonzero(weights) > 1:
+        folds = assign_folds(data, n_folds, seed)
+    elif len(fitted) < 2:
+        weights = np.zeros(len(data))
+
+    work = partial(_held_out, learner, data, folds)
+    joints = map_jobs(work, range(folds.max() + 1), n_jobs, report.part(0.2, 0.9))
+    joints.insert(0, model.decide(data[folds == NO_FOLD], report.part(0.9, 0.95)))
+    back = np.argsort(np.argsort(folds, kind="stable"))
+    rules, other = (
+        [np.concatenate(pieces)[back] for pieces in zip(*side)]
+        for side in zip(*((joint.rules, joint.model) for joint in joints))
+    )
+
+    seen = [interruptible(partial(seen_rows, part, data), report.part(0.95, 1)) for part in fitted]
+    unseen = weights * ~np.any([part.rows for part in seen], axis=0)
+    return Trial(
+        model,
+        data,
+        RuleAnswers(*rules),
+        Prediction(*other),
+        unseen,
+        len(joints) - 1,
+        int(np.count_nonzero(weights) - np.count_nonzero(unseen)),
+        tuple(model_name(part) for part, found in zip(fitted, seen) if not found.certain),
+    )
+
+
+def _held_out(
+    learner: CombinedLearner, data: Table, folds: np.ndarray, fold: int, progress: Progress
+) -> Joint:
+    train, test = split(data, folds, fold)
+    return learner(train, progress.part(0, 0.9)).decide(test, progress.part(0.9, 1))

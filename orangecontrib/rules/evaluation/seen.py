@@ -1,0 +1,62 @@
+"""Telling which rows a model that arrives fitted was trained on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.base import Model
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.rows import convert
+
+# If this share of the training rows is distinct, an equal row is taken for the same row.
+DISTINCT = 0.9
+BLOCK_CELLS = 2_000_000
+
+
+class Seen(NamedTuple):
+    rows: np.ndarray  # bool: the model was trained on these
+    certain: bool  # and on none of the others
+
+
+def seen_rows(model: Model, data: Table) -> Seen:
+    """Orange's models refer to their training table until they are saved; ours never do."""
+    nothing = np.zeros(len(data), dtype=bool)
+    if isinstance(model, RuleModel):
+        if not any(model.prior) and not model.rules.counts.any():
+            return Seen(nothing, True)  # written by hand and never counted
+        counts = np.vstack([model.rules.counts, model.default.counts])
+        counted = np.allclose(model.count(data), counts, atol=1e-3)
+        return Seen(nothing | counted, counted)
+    tables = (getattr(model, name, None) for name in ("original_data", "instances"))
+    training = next((table for table in tables if isinstance(table, Table)), None)
+    if training is None:
+        return Seen(nothing, False)
+    if training is data:
+        return Seen(~nothing, True)
+
+    # Ids alone will not do: they change when a file is read again, and repeat between runs.
+    shared = [variable for variable in training.domain.attributes if variable in data.domain]
+    domain = Domain(shared or training.domain.attributes)
+    trained_on = _fingerprints(training, domain)
+    equal = np.isin(_fingerprints(data, domain), trained_on)
+    same = equal & np.isin(data.ids, training.ids)
+    if same.any():
+        return Seen(same, True)
+    if len(np.unique(trained_on)) >= DISTINCT * len(trained_on):
+        return Seen(equal, True)
+    return Seen(nothing, not equal.any())
+
+
+def _fingerprints(data: Table, domain: Domain) -> np.ndarray:
+    X = convert(data, domain).X
+    factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
+    step = X.shape[0] if sp.issparse(X) else BLOCK_CELLS // max(X.shape[1], 1)
+    prints = [np.empty(0, dtype=np.uint64)]
+    for start in range(0, X.shape[0], max(step, 1)):
+        block = sp.csr_array(X[start : start + max(step, 1)], dtype=float)
+        bits = np.where(np.isnan(block.data), np.nan, block.data).view(np.uint64)
+        mixed = (bits ^ (bits >> np.uint64(32)), block.indices, block.indptr)
+        prints.append(sp.csr_array(mixed, shape=block.shape) @ factors)
+    return np.concatenate(prints)

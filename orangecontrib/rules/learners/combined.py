@@ -1,0 +1,260 @@
+"""Rules joined with any other Orange learner or model."""
+
+import pickle
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+from Orange.base import Learner, Model
+from Orange.classification.base_classification import LearnerClassification, ModelClassification
+from Orange.data import DiscreteVariable, Domain, Table
+
+from orangecontrib.rules.core.decision import BY_SHARES
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import Note, check_training_data, convert, target_problem
+from orangecontrib.rules.learners import foreign
+from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any, renumber
+from orangecontrib.rules.learners.function_rules import FunctionRules, RuleFunction
+from orangecontrib.rules.learners.joining import NO_ANSWER, Joint, Policy, RuleAnswers, Way
+
+FORMAT_VERSION = 1
+HOLDS_ROWS = Note(
+    "The other model predicts from its training rows, so a saved copy holds them.", True
+)
+
+
+class CombinedModel(ModelClassification):
+    """`rule_model` and `other_model`, joined as `policy` says."""
+
+    name = "combination"
+    instances = None
+    original_data = None
+
+    def __init__(
+        self,
+        domain: Domain,
+        rule_model: RuleModel | FunctionRules,
+        other_model: Model,
+        policy: Policy,
+    ) -> None:
+        super().__init__(domain)
+        self.rule_model, self.other_model, self.policy = rule_model, other_model, policy
+        self.classes = tuple(domain.class_var.values)
+        self.used_vals = [np.arange(len(self.classes))]
+        if policy.needs_target:
+            policy.target_index(self.classes)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        own = (HOLDS_ROWS,) if foreign.consists_of_rows(self.other_model) else ()
+        return *getattr(self.rule_model, "notes", ()), *own
+
+    def with_policy(self, policy: Policy) -> "CombinedModel":
+        """The same fitted parts, joined in another way."""
+        model = CombinedModel(self.domain, self.rule_model, self.other_model, policy)
+        model.name = self.name
+        return model
+
+    def decide(self, data: Table, progress: Progress = SILENT) -> Joint:
+        """Predictions in the order of `classes`, with each part's own and who decided."""
+        rules = self._ask_rules(data, progress.part(0, 0.5))
+        other = predict_any(self.other_model, data, self.classes, progress.part(0.5, 1))
+        return self.policy.join(rules, other, self.classes)
+
+    def _ask_rules(self, data: Table, progress: Progress) -> RuleAnswers:
+        if isinstance(self.rule_model, FunctionRules):
+            values = self.rule_model.answers(data, progress)
+            probabilities = self.rule_model.shares[values]
+            fired = informed = values != NO_ANSWER
+        else:
+            values, probabilities, rule, matched = self.rule_model.decide(data, progress)
+            informed = rule != BY_SHARES
+            fired = matched & informed
+        own_classes = self.rule_model.domain.class_var.values
+        ours = renumber(Prediction(values, probabilities), own_classes, self.classes)
+        values = np.where(values == NO_ANSWER, NO_ANSWER, ours.values)
+        return RuleAnswers(values, ours.probabilities, fired, informed)
+
+    def __call__(self, data: Any, ret: int = Model.Value) -> Any:
+        if not isinstance(data, Table) or ret not in (Model.Value, Model.Probs, Model.ValueProbs):
+            return super().__call__(data, ret)
+        # Each part reads the table itself, since they may need different columns of it.
+        mappers, n_values = self.get_backmappers(data)
+        values, probabilities = self.predict_storage(data)
+        probabilities = self.backmap_probs(probabilities, n_values, mappers)
+        values = self.backmap_value(values, probabilities, n_values, mappers)
+        return (values, probabilities, (values, probabilities))[ret]
+
+    def predict_storage(self, data: Table) -> tuple[np.ndarray, np.ndarray]:
+        joint = self.decide(data)
+        return joint.values.astype(float), joint.probabilities
+
+    def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        return self.predict_storage(Table.from_numpy(Domain(self.domain.attributes), X))
+
+    def data_to_model_domain(self, data: Table, progress_callback: Any = None) -> Table:
+        return convert(data, self.domain)
+
+    def __repr__(self) -> str:
+        return f"<CombinedModel: {self.policy.way}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        rules: Any = self.rule_model
+        function = None
+        if isinstance(rules, FunctionRules):  # left to the caller's pickler, which may be Dask's
+            function, rules = rules.function, (rules.domain, rules.shares)
+        way, *settings = astuple(self.policy)
+        return {
+            "version": FORMAT_VERSION,
+            "name": self.name,
+            "policy": (str(way), *settings),
+            "function": function,
+            "parts": foreign.dumps_without_rows((self.domain, rules, self.other_model)),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > FORMAT_VERSION:
+            raise ValueError("This model was saved by a newer Orange3-Rules. Update the add-on.")
+        domain, rules, other = pickle.loads(state["parts"])
+        if state["function"] is not None:
+            rules = FunctionRules(state["function"], *rules)
+        CombinedModel.__init__(self, domain, rules, other, Policy(*state["policy"]))
+        self.name = state["name"]
+
+
+class CombinedLearner(LearnerClassification):
+    """Joins rules with any other classifier.
+
+    rules:      a rule learner (ours or Orange's CN2), its fitted model, or a function of a row
+    other:      any Orange learner, or a fitted model
+    way:        "rules first", "model first", "fewer false negatives", "fewer false positives"
+                or "weighted average"
+    target:     the name of the positive class; of two classes, the second by default
+    confidence: under "model first", the probability below which the model is unsure
+    weight:     under "weighted average", the share of the rules
+
+    A fitted part is never fitted again, so test the combination on rows that it has not seen.
+    """
+
+    __returns__ = CombinedModel
+    supports_weights = True
+    reports_progress = True
+
+    def __init__(
+        self,
+        rules: Learner | Model | RuleFunction,
+        other: Learner | Model,
+        way: str = Way.RULES_FIRST.value,
+        target: str | None = None,
+        confidence: float = Policy.confidence,
+        weight: float = Policy.weight,
+        preprocessors: Any = None,
+    ) -> None:
+        super().__init__(preprocessors)
+        if isinstance(rules, type) or not callable(rules):
+            raise TypeError(f"rules must be a learner, a model or a function, not {rules!r}.")
+        if not isinstance(other, Learner | Model):
+            raise TypeError(f"other must be an Orange learner or model, not {other!r}.")
+        self.rules, self.other = rules, other
+        self.way, self.target, self.confidence, self.weight = way, target, confidence, weight
+        self.policy()  # refuses bad settings now rather than after a long fit
+
+    def policy(self) -> Policy:
+        return Policy(self.way, self.target, self.confidence, self.weight)  # type: ignore[arg-type]
+
+    @property
+    def fitted_parts(self) -> list[Model]:
+        return [part for part in (self.rules, self.other) if isinstance(part, Model)]
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"rules": self.rules, "other": self.other} | vars(self.policy())
+
+    def incompatibility_reason(self, domain: Domain) -> str | None:
+        return target_problem(domain)
+
+    def __call__(
+        self, data: Table | None = None, progress_callback: Callable[..., Any] | None = None
+    ) -> CombinedModel:
+        """Fit the parts that are not fitted yet. Two fitted models need no `data`."""
+        progress = Progress(progress_callback)
+        rules: Any = self.rules
+        other = self.other
+        if data is not None:
+            check_training_data(data)
+            domain = data.domain
+        elif isinstance(rules, Model) and isinstance(other, Model):
+            domain = _columns_of_both(other.original_domain, rules.original_domain)
+        else:
+            raise ValueError("Data is needed unless both parts are fitted models.")
+        fitted = self.fitted_parts
+        target = _common_target(domain, fitted)
+
+        if len(fitted) < 2:
+            data = self.preprocess(data)
+        if isinstance(rules, Learner):
+            rules = fit_any(rules, data, progress.part(0, 0.5))
+        elif not isinstance(rules, Model):
+            rules = FunctionRules.fitted(rules, data, progress.part(0, 0.5))
+        if not isinstance(rules, RuleModel | FunctionRules):
+            rules = _as_rules(rules)
+        if isinstance(other, Learner):
+            other = fit_any(other, data, progress.part(0.5, 1))
+
+        model = CombinedModel(Domain(domain.attributes, target), rules, other, self.policy())
+        model.name = self.name
+        progress(1)
+        return model
+
+    def fit_storage(self, data: Table) -> CombinedModel:
+        return self(data)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "CombinedLearner":
+        # Test & Score copies learners on the GUI thread. Fitted parts are large, and never change.
+        twin = copy(self)
+        twin.rules, twin.other = (
+            deepcopy(part, memo) if isinstance(part, Learner) else part
+            for part in (self.rules, self.other)
+        )
+        return twin
+
+
+def _as_rules(model: Model) -> RuleModel:
+    from orangecontrib.rules.interop.importing import to_rules
+
+    try:
+        return to_rules(model)
+    except ValueError as error:
+        raise ValueError(f"The first part of a combination must give rules. {error}") from error
+
+
+def _columns_of_both(first: Domain, second: Domain) -> Domain:
+    extra = [variable for variable in second.attributes if variable.name not in first]
+    return Domain([*first.attributes, *extra], first.class_vars)
+
+
+def _common_target(domain: Domain, fitted: list[Model]) -> DiscreteVariable:
+    """The target of `domain`, with any classes added that only the fitted parts know."""
+    for model in fitted:
+        if problem := target_problem(model.domain):
+            raise ValueError(f"'{model_name(model)}' is not a classifier. {problem}")
+    target = domain.class_var
+    classes = dict.fromkeys(target.values)
+    for model in fitted:
+        own = model.domain.class_var
+        if own.name != target.name:
+            raise ValueError(f"'{model_name(model)}' predicts '{own.name}', not '{target.name}'.")
+        if own.values and target.values and not set(own.values) & set(target.values):
+            raise ValueError(f"'{model_name(model)}' knows none of the classes of '{own.name}'.")
+        classes |= dict.fromkeys(own.values)
+    if len(classes) == len(target.values):
+        return target
+    return DiscreteVariable(target.name, tuple(classes), compute_value=target.compute_value)
+
+
+def model_name(part: Any) -> str:
+    """What to call a learner, a model or a function."""
+    return getattr(part, "name", None) or getattr(part, "__name__", type(part).__name__)
