@@ -1,0 +1,200 @@
+"""Decision regions side by side, with one zoom for all."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from AnyQt.QtCore import QObject, QTimer
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtWidgets import QGraphicsGridLayout, QGraphicsWidget
+from Orange.widgets.utils.concurrent import ConcurrentMixin, TaskState
+from Orange.widgets.visualize.utils.plotutils import GraphicsView
+
+from orangecontrib.rules.core.progress import Cancelled, Progress
+from orangecontrib.rules.evaluation.regions import Span
+from orangecontrib.rules.widgets.comparison.entries import Entry, Picture, Plane, draw
+from orangecontrib.rules.widgets.shared.scatter import (
+    MAX_POINTS,
+    POINT_SIZE,
+    Caption,
+    Legend,
+    Points,
+    ScatterPlot,
+    class_colours,
+    class_entries,
+)
+
+ZOOM_SETTLES_MS = 250
+POINTS_IN_ALL = 6000  # over all panels, so that they redraw at once
+
+
+class Painter(QObject, ConcurrentMixin):
+    """Draws regions beside the cross-validation, so that neither has to wait for the other."""
+
+    painted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        QObject.__init__(self, parent)
+        ConcurrentMixin.__init__(self)
+        self._plane: Plane | None = None
+        self._queue: list[Entry] = []
+        self._next = QTimer(self, singleShot=True, interval=0, timeout=self._start_next)
+
+    @property
+    def busy(self) -> bool:
+        return self.task is not None or bool(self._queue)
+
+    def restart(self, plane: Plane | None, entries: Sequence[Entry]) -> None:
+        self.cancel()
+        self._plane, self._queue = plane, []
+        self.add(entries)
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        if self._plane is not None:
+            self._queue += [entry for entry in entries if entry not in self._queue]
+            self._next.start()
+
+    def _start_next(self) -> None:
+        if self.task is None and self._queue:
+            self.start(_paint, self._queue.pop(0), self._plane)
+
+    def on_done(self, result: tuple[Entry, Picture | None]) -> None:
+        entry, picture = result
+        entry.picture = picture
+        self.painted.emit(entry)
+        self._next.start()
+
+    def shutdown(self) -> None:
+        self._queue = []
+        super().shutdown()
+
+
+def _paint(entry: Entry, plane: Plane, state: TaskState) -> tuple[Entry, Picture | None]:
+    def check(*_: Any) -> None:
+        if state.is_interruption_requested():
+            raise Cancelled
+
+    return entry, draw(entry, plane, Progress(check))
+
+
+class Panel(QGraphicsWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.caption, self.plot = Caption(bold=True), Caption(), ScatterPlot()
+        self.plot.setMinimumSize(60, 60)
+        layout = QGraphicsGridLayout(self)
+        layout.setContentsMargins(0, 0, 4, 0)
+        layout.setSpacing(0)
+        for row, item in enumerate((self.title, self.caption, self.plot)):
+            layout.addItem(item, row, 0)
+        self.setPreferredSize(200, 200)
+
+
+class RegionsView(GraphicsView):
+    zoomed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panels: list[Panel] = []
+        self.points: Points | None = None
+        self._entries: list[Entry] = []
+        self._spare: list[Panel] = []
+        self._selected = np.empty(0, dtype=np.int64)
+        self._n_columns = 0
+        self._following = False
+        self._settle = QTimer(self, singleShot=True, interval=ZOOM_SETTLES_MS, timeout=self.zoomed)
+        self.legend, self._grid = Legend(), QGraphicsGridLayout()
+        page = pg.GraphicsWidget()
+        layout = QGraphicsGridLayout(page)
+        layout.addItem(self._grid, 0, 0)
+        layout.addItem(self.legend, 1, 0)
+        self.setCentralItem(page)
+
+    @property
+    def limit(self) -> int:
+        """How many points a panel draws."""
+        return min(MAX_POINTS, POINTS_IN_ALL // max(len(self._entries), 1) // 100 * 100 or 100)
+
+    @property
+    def spans(self) -> tuple[Span, Span]:
+        (left, right), (bottom, top) = self.panels[0].plot.vb.viewRange()
+        return (left, right), (bottom, top)
+
+    def show_entries(self, entries: Sequence[Entry], points: Points | None) -> None:
+        zoom = self.spans if self.panels and points is self.points else None
+        self.points, self._entries = points, list(entries) if points else []
+        while len(self.panels) > len(self._entries):  # kept, since plots are slow to make
+            self._spare.append(self.panels.pop())
+            self._spare[-1].hide()
+        while len(self.panels) < len(self._entries):
+            self.panels.append(self._spare.pop() if self._spare else self._new_panel())
+            self.panels[-1].show()
+        self._arrange()
+        self.legend.set_entries(class_entries(points.target) if points and entries else ())
+        self._following = True
+        for panel, entry in zip(self.panels, self._entries):
+            assert points is not None
+            panel.plot.show_points(points, self.limit, POINT_SIZE - 1)
+            panel.plot.ring(self._selected, self.limit)
+            if zoom is not None:
+                panel.plot.vb.setRange(xRange=zoom[0], yRange=zoom[1], padding=0)
+            self.show_picture(entry)
+        self._following = False
+        self._settle.stop()
+
+    def show_picture(self, entry: Entry, waiting: str = "drawing...") -> None:
+        if entry not in self._entries or self.points is None:
+            return
+        panel, picture = self.panels[self._entries.index(entry)], entry.picture or Picture(waiting)
+        panel.title.set_text(entry.name)
+        panel.caption.set_text(picture.caption)
+        classes = picture.model.domain.class_var.values if picture.model else ()
+        known = {name: index for index, name in enumerate(self.points.target.values)}
+        colours = class_colours(self.points.target)[[known.get(name, -1) for name in classes]]
+        panel.plot.show_regions(picture.regions, colours)
+
+    def ring(self, rows: np.ndarray) -> None:
+        self._selected = rows
+        for panel in self.panels:
+            panel.plot.ring(rows, self.limit)
+
+    def reset_zoom(self) -> None:
+        for panel in self.panels[:1]:
+            panel.plot.reset_view()
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        if "_grid" in vars(self) and self._best_columns() != self._n_columns:
+            self._arrange()
+
+    def _new_panel(self) -> Panel:
+        panel = Panel()
+        panel.plot.vb.sigRangeChanged.connect(self._follow)
+        return panel
+
+    def _follow(self, leader: pg.ViewBox, *_: Any) -> None:
+        # pyqtgraph's own links line views up on the screen, which shifts those side by side.
+        if not self._following:
+            self._following = True
+            x_range, y_range = leader.viewRange()
+            for panel in self.panels:
+                if panel.plot.vb is not leader:
+                    panel.plot.vb.setRange(xRange=x_range, yRange=y_range, padding=0)
+            self._following = False
+            self._settle.start()
+
+    def _best_columns(self) -> int:
+        def side(columns: int) -> float:
+            return min(self.width() / columns, self.height() / math.ceil(count / columns))
+
+        count = max(len(self.panels), 1)
+        return max(range(1, count + 1), key=side)
+
+    def _arrange(self) -> None:
+        self._n_columns = self._best_columns()
+        for index in reversed(range(self._grid.count())):
+            self._grid.removeAt(index)
+        for index, panel in enumerate(self.panels):
+            self._grid.addItem(panel, *divmod(index, self._n_columns))

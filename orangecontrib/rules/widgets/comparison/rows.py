@@ -1,0 +1,144 @@
+"""The rows on which two models disagree or err, as a plot and as a list."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from AnyQt.QtCore import QItemSelection, QModelIndex, QRectF, Qt
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtWidgets import QApplication, QGraphicsGridLayout, QHeaderView, QSplitter, QTableView
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.visualize.utils.plotutils import GraphicsView
+
+from orangecontrib.rules.widgets.comparison.entries import Entry
+from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
+from orangecontrib.rules.widgets.shared.scatter import (
+    POINT_SIZE,
+    Legend,
+    Points,
+    ScatterPlot,
+    class_entries,
+    shortened,
+)
+
+NO_ROWS = np.empty(0, dtype=np.int64)
+MAX_DETAIL = 600  # characters
+MAX_SHOWN_RUNS = 500  # Qt is slow with more stretches of selected rows; the plot shows them all
+
+
+class _Cells(Sequence[Sequence[str]]):
+    """The text of the list, written when it is first shown."""
+
+    def __init__(self, data: Table, rows: np.ndarray, entries: Sequence[Entry]) -> None:
+        self._data, self._rows = data, rows
+        self._citations = [entry.citations for entry in entries if entry.citations]
+        self._written: dict[int, list[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        if index not in self._written:
+            row, classes = self._rows[index], self._data.domain.class_var.values
+            values = self._data.Y[row], *(cited.score.values[row] for cited in self._citations)
+            rules = [c.texts(row[None])[0] for c in self._citations if c.score.rules is not None]
+            self._written[index] = [str(row + 1), *(classes[int(v)] for v in values), *rules]
+        return self._written[index]
+
+
+class RowsView(QSplitter):
+    selected = Signal(object)  # row numbers in the data, chosen by the user
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Vertical, childrenCollapsible=False)
+        self.rows = self._selection = NO_ROWS
+        self._quiet = False
+        self.graph, self.plot, self.legend = GraphicsView(), ScatterPlot(selects=True), Legend()
+        page = pg.GraphicsWidget()
+        layout = QGraphicsGridLayout(page)
+        layout.addItem(self.plot, 0, 0)
+        layout.addItem(self.legend, 1, 0)
+        self.graph.setCentralItem(page)
+        self.plot.vb.dragged.connect(self._select_rectangle)
+
+        self.table = FiguresView({}, n_texts=6)
+        self.table.setSelectionMode(QTableView.ExtendedSelection)
+        self.table.setSelectionBehavior(QTableView.SelectRows)
+        self.table.setFocusPolicy(Qt.StrongFocus)
+        self.table.selectionModel().selectionChanged.connect(self._read_selection)
+        self.addWidget(self.graph)
+        lower = gui.vBox(None, margin=0)
+        lower.layout().addWidget(self.table, 1)
+        self.detail = plain_label(lower)  # the current row's rules, which the cells cut short
+        self.detail.setTextInteractionFlags(Qt.TextSelectableByMouse)
+        self.table.selectionModel().currentRowChanged.connect(self._show_detail)
+        self.addWidget(lower)
+        self.setSizes([480, 520])
+
+    def show_rows(
+        self, data: Table | None, rows: np.ndarray, entries: Sequence[Entry], points: Points | None
+    ) -> None:
+        self.rows = rows
+        columns = {"Row": "The row's number in the data", "True class": "The class in the data"}
+        for number, entry in enumerate(entries):
+            columns[f"{'AB'[number]} says"] = f"The prediction of {entry.name}, the row held out"
+        first_rule = len(columns)
+        for number, entry in enumerate(entries):
+            if entry.score is not None and entry.score.rules is not None:
+                columns[f"{'AB'[number]}'s rule"] = f"The rule or tree path that {entry.name} used"
+        self.table.show_rows(() if data is None else _Cells(data, rows, entries), columns=columns)
+        self.detail.hide()
+        for column in range(len(columns)):
+            mode = QHeaderView.Stretch if column >= first_rule else QHeaderView.Interactive
+            self.table.horizontalHeader().setSectionResizeMode(column, mode)
+
+        if points is not self.plot.points:
+            self.plot.show_points(points, limit=0)
+        self.legend.set_entries(class_entries(points.target) if points else ())
+        if points is not None:
+            listed = points.sample(rows)
+            drawn = np.concatenate([np.setdiff1d(points.sample(), listed), listed])
+            faded = np.arange(len(drawn)) < len(drawn) - len(listed)
+            self.plot.draw(drawn, np.where(faded, POINT_SIZE - 1, POINT_SIZE + 1), faded)
+
+    def show_selection(self, rows: np.ndarray) -> None:
+        self._selection = rows
+        self.plot.ring(rows)
+        places = np.searchsorted(self.rows, rows)
+        firsts = places[np.diff(places, prepend=-2) != 1]
+        lasts = places[np.diff(places, append=-2) != 1]
+        model, selection = self.table.figures, QItemSelection()
+        for first, last in zip(firsts[:MAX_SHOWN_RUNS].tolist(), lasts[:MAX_SHOWN_RUNS].tolist()):
+            selection.select(model.index(first, 0), model.index(last, model.columnCount() - 1))
+        self._quiet = True
+        chooser = self.table.selectionModel()
+        chooser.select(selection, chooser.SelectionFlag.ClearAndSelect)
+        self._quiet = False
+
+    def _show_detail(self, current: QModelIndex) -> None:
+        model = self.table.figures
+        cells = zip(model.columns, model.rows[current.row()] if current.isValid() else ())
+        lines = [f"{name}: {shortened(text, MAX_DETAIL)}" for name, text in cells if "rule" in name]
+        self.detail.setText("\n".join(lines))
+        self.detail.setVisible(bool(lines))
+
+    def _read_selection(self) -> None:
+        if not self._quiet:
+            chosen = np.zeros(len(self.rows), dtype=bool)
+            for stretch in self.table.selectionModel().selection():
+                chosen[stretch.top() : stretch.bottom() + 1] = True
+            self._selection = self.rows[chosen]
+            self.plot.ring(self._selection)
+            self.selected.emit(self._selection)
+
+    def _select_rectangle(self, rectangle: QRectF) -> None:
+        if self.plot.points is not None:
+            rows = self.rows[self.plot.points.within(rectangle)[self.rows]]
+            if QApplication.keyboardModifiers() & (Qt.ShiftModifier | Qt.ControlModifier):
+                rows = np.union1d(rows, self._selection)
+            self.show_selection(rows)
+            self.selected.emit(rows)

@@ -1,0 +1,115 @@
+"""Accuracy on unseen rows against the size of each model."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from AnyQt.QtCore import QEvent, Qt
+from AnyQt.QtGui import QColor, QPalette
+from AnyQt.QtWidgets import QGraphicsGridLayout
+from Orange.widgets.visualize.utils.plotutils import GraphicsView, PlotItem
+
+from orangecontrib.rules.evaluation.scoring import Score
+from orangecontrib.rules.widgets.comparison.entries import Entry
+from orangecontrib.rules.widgets.shared.scatter import Caption, Legend, shortened
+
+KEY = "● unseen rows, with 95% interval;  ○ training rows (no estimate);  dashes: no rules"
+# Not the class colours, which mean classes in the other plots. They show on light and dark.
+COLOURS = "#9467bd", "#e69f00", "#009e73", "#cc79a7", "#4878d0", "#a6761d", "#8c8c8c", "#b5bd00"
+TICKS = [0, *(step * 10**power for power in range(8) for step in (1, 2, 5))]
+
+
+def position(n_conditions: float) -> float:
+    """A logarithmic scale with room for 0."""
+    return math.log10(1 + n_conditions)
+
+
+class SizesView(GraphicsView):
+    def __init__(self) -> None:
+        super().__init__()
+        self.plot, self.legend = PlotItem(enableMenu=False), Legend()
+        self._entries: Sequence[Entry] = ()
+        self.plot.hideButtons()
+        self.plot.setMouseEnabled(False, False)
+        self.plot.setLabel("bottom", "Conditions in the model (logarithmic)")
+        self.plot.setLabel("left", "Accuracy (%)")
+        self.plot.getAxis("left").enableAutoSIPrefix(False)
+        self.plot.getAxis("left").setStyle(maxTickLevel=1)
+        page = pg.GraphicsWidget()
+        layout = QGraphicsGridLayout(page)
+        for row, item in enumerate((Caption(KEY), self.plot, self.legend)):
+            layout.addItem(item, row, 0)
+        self.setCentralItem(page)
+
+    def show_entries(self, entries: Sequence[Entry]) -> None:
+        self._entries = entries
+        self.plot.clear()
+        shown = [
+            (entry.name, entry.score, QColor(COLOURS[index % len(COLOURS)]))
+            for index, entry in enumerate(entries)
+            if entry.score is not None
+        ]
+        self.legend.set_entries((name, colour) for name, _, colour in shown)
+        sizes = [position(s.n_conditions) for _, s, _ in shown if s.n_conditions is not None]
+        left, right = min(sizes, default=0.3) - 0.25, max(sizes, default=2) + 0.45
+        n_lines = len(shown) - len(sizes)
+        step = (right - left) * 0.05
+        self._add_ticks(
+            right if sizes else left, right + step * (n_lines + 1) / 2 if n_lines else None
+        )
+        if n_lines:  # a strip at the right, which is no part of the scale
+            pen = pg.mkPen(self.palette().color(QPalette.Disabled, QPalette.Text))
+            self.plot.addItem(pg.InfiniteLine(right, pen=pen))
+        taken: list[float] = []
+        lines = 0
+        for name, score, colour in shown:
+            if score.n_conditions is None:
+                lines += 1
+                self._add_reference(score, colour)
+                self._add_marks(score, colour, right + step * lines, "s")
+                continue
+            x = position(score.n_conditions)
+            x += step / 4 * taken.count(x)  # models of one size stand side by side
+            taken.append(position(score.n_conditions))
+            self._add_marks(score, colour, x, "o")
+            self._add_name(name, x, score)
+        heights = [100 * h for _, s, _ in shown for h in (*s.interval, s.training_accuracy)]
+        self.plot.setXRange(left, right + step * (n_lines + (n_lines > 0)), padding=0)
+        self.plot.setYRange(min(heights, default=0), max(heights, default=100), padding=0.06)
+
+    def _add_ticks(self, end: float, strip: float | None) -> None:
+        ticks = [(position(n), f"{n:,}") for n in TICKS if position(n) < end - 0.1]
+        major = [tick for tick in ticks if tick[1][0] in "01"]
+        major += [] if strip is None else [(strip, "no rules")]
+        self.plot.getAxis("bottom").setTicks([major, [tick for tick in ticks if tick not in major]])
+
+    def _add_reference(self, score: Score, colour: QColor) -> None:
+        pen = pg.mkPen(colour, width=1.5, style=Qt.DashLine)
+        self.plot.addItem(pg.InfiniteLine(100 * score.accuracy, angle=0, pen=pen))
+
+    def _add_marks(self, score: Score, colour: QColor, x: float, symbol: str) -> None:
+        unseen, training = 100 * score.accuracy, 100 * score.training_accuracy
+        bar, dotted = pg.mkPen(colour, width=2.5), pg.mkPen(colour, style=Qt.DotLine)
+        xs = np.array([x, x])
+        self.plot.addItem(pg.PlotCurveItem(xs, np.array([unseen, training]), pen=dotted))
+        self.plot.addItem(pg.PlotCurveItem(xs, 100 * np.array(score.interval), pen=bar))
+        brushes = [self.palette().brush(QPalette.Base), pg.mkBrush(colour)]
+        pen = pg.mkPen(colour, width=1.5)
+        self.plot.addItem(
+            pg.ScatterPlotItem(
+                xs, [training, unseen], size=11, symbol=symbol, pen=pen, brush=brushes
+            )
+        )
+
+    def _add_name(self, name: str, x: float, score: Score) -> None:
+        colour = self.palette().color(QPalette.Text)
+        label = pg.TextItem(f"  {shortened(name, 22)}", color=colour, anchor=(0, 1))
+        label.setPos(x, 100 * score.accuracy)
+        self.plot.addItem(label, ignoreBounds=True)
+
+    def changeEvent(self, event: Any) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.PaletteChange and "_entries" in vars(self):
+            self.show_entries(self._entries)

@@ -1,0 +1,366 @@
+from functools import partial
+from html import escape
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QEvent, QModelIndex, QSize, Qt
+from AnyQt.QtWidgets import QApplication, QTabWidget, QWidget
+from Orange.base import Learner
+from Orange.data import Table
+from Orange.data.util import get_unique_names_duplicates
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, create_annotated_table
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
+from orangewidget.utils.signals import LazyValue
+
+from orangecontrib.rules.core.rows import check_training_data, row_weights
+from orangecontrib.rules.evaluation.differences import Citations, with_predictions
+from orangecontrib.rules.evaluation.regions import MAX_FIT_ROWS
+from orangecontrib.rules.widgets.comparison import scores
+from orangecontrib.rules.widgets.comparison.choosers import LISTINGS, PairChooser
+from orangecontrib.rules.widgets.comparison.entries import Entry, Plane, score_entries
+from orangecontrib.rules.widgets.comparison.regions import Painter, RegionsView
+from orangecontrib.rules.widgets.comparison.rows import NO_ROWS, RowsView
+from orangecontrib.rules.widgets.comparison.sizes import SizesView
+from orangecontrib.rules.widgets.shared.axes import ColumnChooser
+from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
+from orangecontrib.rules.widgets.shared.reports import report_items
+from orangecontrib.rules.widgets.shared.scatter import Points
+from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+
+TABS = "Decision Regions", "Accuracy and Size", "Disagreements and Errors"
+OTHER_COLUMNS = {
+    "Leave them out and fit again": "Each learner is fitted again to these two columns alone; "
+    "the scores above use all columns.",
+    "Hold them at typical values": "These are the models of all columns, with each other column "
+    "at its median or commonest value; a row's own values may give it another class.",
+}
+
+
+class OWCompareModels(OWWidget, BackgroundMixin):
+    name = "Compare Models"
+    description = "Compare learners by their decision regions, accuracy, size and disagreements."
+    icon = "icons/CompareModels.svg"
+    priority = 100
+    keywords = "compare models, decision boundary, regions, bias, cross validation, disagreement"
+
+    class Inputs:
+        data = Input("Data", Table)
+        learners = MultiInput("Learner", Learner, filter_none=True)
+
+    class Outputs:
+        selected_data = Output("Selected Data", Table, default=True)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        scores = Output("Scores", Table, dynamic=False)
+
+    settings_version = 1
+    n_folds = Setting(5)
+    other_columns = Setting(0)
+    tab = Setting(0)
+    column_names = Setting(None, schema_only=True)
+    pair_names = Setting(None, schema_only=True)
+    listing = Setting(0, schema_only=True)
+    select_all = Setting(False, schema_only=True)
+    selection = Setting(None, schema_only=True)  # unless all: the listed rows' digest and places
+
+    graph_name = "graph"
+
+    class Error(OWWidget.Error):
+        data_error = Msg("{}")
+
+    class Warning(OWWidget.Warning):
+        failed = Msg("{}")
+        cancelled = Msg("Scoring was cancelled. Change the folds or resend an input to go on.")
+        fitted_part = Msg(
+            "{} has a fitted part. Its scores are too good if that part saw this data."
+        )
+
+    class Information(OWWidget.Information):
+        left_out = Msg("Rows without a target or weight take no part: {:,}.")
+
+    def __init__(self) -> None:
+        BackgroundMixin.__init__(self)
+        OWWidget.__init__(self)
+        self.data: Table | None = None
+        self.points: Points | None = None
+        self.entries: list[Entry] = []
+        self.selected = NO_ROWS
+        self._digest = 0
+        self._new_data = False
+        self.painter = Painter(self)
+        self._add_controls()
+        self._add_views()
+        self._show_results()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1080, 760)
+
+    def _add_controls(self) -> None:
+        box = gui.vBox(self.controlArea, "Cross-validation")
+        gui.spin(
+            box,
+            self,
+            "n_folds",
+            2,
+            20,
+            label="Folds:",
+            keyboardTracking=False,
+            callback=self._rescore,
+        )
+        box = gui.vBox(self.controlArea, "Plots")
+        self.columns = ColumnChooser(box, self._choose_columns)
+        gui.radioButtons(
+            box,
+            self,
+            "other_columns",
+            list(OTHER_COLUMNS),
+            label="Other columns:",
+            callback=self._redraw,
+        )
+        self.zoom_button = gui.button(box, self, "Reset Zoom", self._reset_zoom, autoDefault=False)
+        box = gui.vBox(self.controlArea, "Rows to list")
+        self.pair = PairChooser(box, self._choose_pair)
+        gui.comboBox(box, self, "listing", items=LISTINGS, callback=self._list_anew)
+        self.all_button = gui.button(box, self, "Select All", self._list_all, autoDefault=False)
+        gui.rubber(self.controlArea)
+        self.add_cancel_button(self.buttonsArea)
+
+    def _add_views(self) -> None:
+        self.scores_view = FiguresView(scores.COLUMNS)
+        self.scores_view.clicked.connect(self._list_errors)
+        self.regions_view, self.sizes_view, self.rows_view = RegionsView(), SizesView(), RowsView()
+        self.tabs = QTabWidget()
+        self.remarks = []
+        for title, view in zip(TABS, (self.regions_view, self.sizes_view, self.rows_view)):
+            page = gui.vBox(None, margin=4)
+            page.layout().addWidget(view, 1)
+            self.remarks.append(plain_label(page))
+            self.tabs.addTab(page, title)
+        self.tabs.setCurrentIndex(self.tab)
+        self.tabs.currentChanged.connect(partial(setattr, self, "tab"))
+        self.mainArea.layout().addWidget(self.scores_view)
+        self.mainArea.layout().addWidget(self.tabs, 1)
+        self.painter.painted.connect(self.regions_view.show_picture)
+        self.regions_view.zoomed.connect(self._paint)
+        self.rows_view.selected.connect(self._select)
+
+    @property
+    def graph(self) -> QWidget:
+        """What Save Image saves: the plot in front."""
+        return (self.regions_view, self.sizes_view, self.rows_view.graph)[self.tab]
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        self.Error.data_error.clear()
+        self.Information.left_out.clear()
+        self.data, self._new_data = None, True
+        if data is None:
+            return
+        try:
+            check_training_data(data)
+        except ValueError as error:
+            self.Error.data_error(str(error))
+            return
+        self.data = data
+        left_out = len(data) - np.count_nonzero(row_weights(data))
+        self.Information.left_out(left_out, shown=left_out > 0)
+
+    @Inputs.learners
+    def set_learner(self, index: int, learner: Learner) -> None:
+        self.entries[index] = Entry(learner)
+
+    @Inputs.learners.insert
+    def insert_learner(self, index: int, learner: Learner) -> None:
+        self.entries.insert(index, Entry(learner))
+
+    @Inputs.learners.remove
+    def remove_learner(self, index: int) -> None:
+        del self.entries[index]
+
+    def handleNewSignals(self) -> None:
+        if self._new_data:
+            self._new_data = False
+            self.entries = [Entry(entry.learner) for entry in self.entries]
+            self.columns.offer(self.data, self.column_names)
+            self._locate_points()
+        names = get_unique_names_duplicates([str(e.learner.name) for e in self.entries])
+        for entry, name in zip(self.entries, names):
+            entry.name = name
+        self.pair.offer(names, self.pair_names)
+        self._score()
+        self._show_regions()
+
+    def _rescore(self) -> None:
+        for entry in self.entries:
+            entry.citations, entry.error = None, ""
+            if entry.picture is not None and entry.picture.model is None:
+                entry.picture = None
+        self._score()
+        self._paint()
+
+    def _score(self) -> None:
+        self.cancel()
+        self.Warning.cancelled.clear()
+        pending = [entry for entry in self.entries if entry.pending]
+        if pending and self.data is not None:
+            self.run_in_parts(partial(score_entries, pending, self.data, self.n_folds))
+        self._show_results()
+
+    def on_partial_result(self, result: tuple[Entry, Citations | None, str]) -> None:
+        entry = result[0]
+        entry.citations, entry.error = result[1:]
+        self._show_results()
+        if entry.picture is None:
+            self.painter.add([entry])
+
+    def on_done(self, _: None) -> None:
+        """Each result has been shown as it came."""
+
+    def on_cancelled(self) -> None:
+        self.Warning.cancelled()
+        self.painter.restart(None, ())
+        for entry in self.entries:
+            self.regions_view.show_picture(entry, waiting="cancelled")
+        self._show_results()
+
+    def _show_results(self) -> None:
+        failures = [f"{entry.name} failed: {entry.error}" for entry in self.entries if entry.error]
+        self.Warning.failed("\n".join(failures), shown=bool(failures))
+        fitted = [entry.name for entry in self.entries if entry.has_fitted_part and entry.score]
+        self.Warning.fitted_part(", ".join(fitted), shown=bool(fitted))
+        waiting = "no data" if self.data is None else "scoring..." if self.task else "not scored"
+        self.scores_view.show_rows([scores.cells(e, self.data, waiting) for e in self.entries])
+        self.scores_view.fit_height(int(np.clip(len(self.entries), 2, 6)))
+        self.sizes_view.show_entries(self.entries)
+        self.remarks[1].setText(scores.remark(self.entries))
+        self.Outputs.scores.send(scores.as_table(self.entries))
+        self._show_rows()
+
+    def _choose_columns(self) -> None:
+        self.column_names = [variable.name for variable in self.columns.chosen]
+        self._locate_points()
+        self._redraw()
+        self._show_rows(send=False)
+
+    def _locate_points(self) -> None:
+        chosen = self.columns.chosen
+        self.points = Points.of(self.data, *chosen) if chosen else None
+        self.regions_view.ring(NO_ROWS)
+
+    def _redraw(self) -> None:
+        for entry in self.entries:
+            entry.picture = None
+        self._show_regions()
+
+    def _show_regions(self) -> None:
+        self.regions_view.show_entries(self.entries, self.points)
+        self._paint()
+        if self.points is None or not self.entries:
+            self.remarks[0].setText("Connect data with features, and one or more learners.")
+            return
+        remarks = [list(OTHER_COLUMNS.values())[self.other_columns]]
+        if not self.other_columns and len(self.points.labels) > MAX_FIT_ROWS:
+            remarks.append(f"These fits use {MAX_FIT_ROWS:,} of the rows.")
+        remarks += [
+            "Fainter regions are less certain.",
+            self.points.remark(self.regions_view.limit),
+        ]
+        self.remarks[0].setText(" ".join(remarks).strip())
+
+    def _paint(self) -> None:
+        plane = None
+        if self.points is not None and self.entries:
+            x, y = self.points.x, self.points.y
+            plane = Plane(self.data, x, y, not self.other_columns, self.regions_view.spans)
+        self.painter.restart(plane, self.entries)
+
+    def _reset_zoom(self) -> None:
+        self.regions_view.reset_zoom()
+        self.rows_view.plot.reset_view()
+
+    def _choose_pair(self) -> None:
+        self.pair_names = self.pair.names
+        self._list_anew()
+
+    def _list_errors(self, index: QModelIndex) -> None:
+        if list(scores.COLUMNS)[index.column()] == "Errors":
+            self.pair.put_first(index.row())
+            self.listing = LISTINGS.index("Errors of A")
+            self.select_all = True
+            self._choose_pair()
+
+    def _list_all(self) -> None:
+        self.select_all = True
+        self._list_anew()
+
+    def _list_anew(self) -> None:
+        self.selection = None
+        self.tabs.setCurrentIndex(2)
+        self._show_rows()
+
+    def _show_rows(self, send: bool = True) -> None:
+        listed = self.pair.listed(self.entries, self.data, self.listing)
+        self.rows_view.show_rows(self.data, listed.rows, listed.entries, self.points)
+        self.remarks[2].setText(listed.remark)
+        self._digest = listed.digest
+        self.selected = listed.rows if self.select_all else NO_ROWS
+        if not self.select_all and self.selection and self.selection[0] == self._digest:
+            self.selected = listed.rows[self.selection[1]]
+        self.rows_view.show_selection(self.selected)
+        self.regions_view.ring(self.selected)
+        if send:
+            self.commit()
+
+    def _select(self, rows: np.ndarray) -> None:
+        self.selected = rows
+        self.select_all = 0 < len(rows) == len(self.rows_view.rows)
+        places = np.searchsorted(self.rows_view.rows, rows)
+        self.selection = None if self.select_all else [self._digest, places.tolist()]
+        self.regions_view.ring(rows)
+        self.commit()
+
+    def commit(self) -> None:
+        data, rows, selected, annotated = self.data, self.selected, None, None
+        models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
+        if data is not None and len(rows):
+            selected = LazyValue[Table](
+                partial(with_predictions, data, rows, models), length=len(rows)
+            )
+        if data is not None:
+
+            def annotate() -> Any:
+                return create_annotated_table(
+                    with_predictions(data, np.arange(len(data)), models), rows
+                )
+
+            annotated = LazyValue[Table](annotate, length=len(data))
+        self.Outputs.selected_data.send(selected)
+        self.Outputs.annotated_data.send(annotated)
+
+    def send_report(self) -> None:
+        if self.data is None or not self.entries:
+            return
+        target = self.data.domain.class_var.name
+        report_items(self, "Data", [("Rows", len(self.data)), ("Target", target)])
+        self.scores_view.report_to(self, "Scores")
+        tab = self.tab
+        if not self.testAttribute(Qt.WA_Resized):
+            self.resize(self.sizeHint())
+        for index, title in enumerate(TABS):
+            # A plot is laid out only once it has been drawn, which a closed window never was.
+            self.tabs.setCurrentIndex(index)
+            self.grab()
+            QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
+            self.report_plot(title, self.graph)
+            self.report_paragraph(escape(self.remarks[index].text()))
+        self.tabs.setCurrentIndex(tab)
+        self.rows_view.table.report_to(self, LISTINGS[self.listing])
+
+    def onDeleteWidget(self) -> None:
+        self.painter.restart(None, ())
+        self.shutdown()
+        self.painter.shutdown()
+        super().onDeleteWidget()

@@ -1,0 +1,131 @@
+"""A small read-only table of figures, for the screen and for reports."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
+from AnyQt.QtGui import QFont
+from AnyQt.QtWidgets import QHeaderView, QLabel, QTableView, QWidget
+from Orange.widgets.widget import OWWidget
+
+MAX_REPORTED_ROWS = 50
+MAX_COLUMN_WIDTH = 220
+ROOT = QModelIndex()
+
+
+def percent(share: float) -> str:
+    return "–" if share != share else f"{share:.1%}"
+
+
+def amount(rows: float) -> str:
+    """A count of rows, which weights may make fractional."""
+    return f"{rows:,.1f}".removesuffix(".0")
+
+
+def plain_label(parent: QWidget | None = None) -> QLabel:
+    """A wrapping label in which users' text stays text."""
+    label = QLabel(parent, wordWrap=True, textFormat=Qt.PlainText)
+    if parent is not None:
+        parent.layout().addWidget(label)
+    return label
+
+
+def tooltip(text: str) -> str:
+    return f'<p style="white-space: pre-wrap">{escape(text)}</p>'
+
+
+class FiguresModel(QAbstractTableModel):
+    """`columns` maps each heading to its explanation. The first `n_texts` columns are words."""
+
+    def __init__(self, parent: QWidget, columns: dict[str, str], n_texts: int) -> None:
+        super().__init__(parent)
+        self.columns, self.n_texts = columns, n_texts
+        self.rows: Sequence[Sequence[str]] = ()
+        self.bold_row: int | None = None
+
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
+        if orientation != Qt.Horizontal or not 0 <= section < len(self.columns):
+            return None
+        heading, explanation = list(self.columns.items())[section]
+        return {Qt.DisplayRole: heading, Qt.ToolTipRole: tooltip(explanation)}.get(role)
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        row, column = self.rows[index.row()], index.column()
+        if role in (Qt.DisplayRole, Qt.ToolTipRole) and column < len(row):
+            return row[column] if role == Qt.DisplayRole else tooltip(row[column])
+        if (
+            role == Qt.TextAlignmentRole
+            and column >= self.n_texts
+            and len(row) == len(self.columns)
+        ):
+            return int(Qt.AlignRight | Qt.AlignVCenter)
+        if role == Qt.FontRole and index.row() == self.bold_row:
+            font = QFont()
+            font.setBold(True)
+            return font
+        return None
+
+
+class FiguresView(QTableView):
+    """The last cell of a row that is too short, such as a message, spans the rest."""
+
+    def __init__(self, columns: dict[str, str], n_texts: int = 1) -> None:
+        super().__init__(wordWrap=False, showGrid=False, alternatingRowColors=True)
+        self.figures = FiguresModel(self, columns, n_texts)
+        self.setModel(self.figures)
+        self.setSelectionMode(QTableView.NoSelection)
+        self.setFocusPolicy(Qt.NoFocus)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.Interactive)
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setResizeContentsPrecision(20)
+        self._n_visible = 0
+        self.horizontalScrollBar().rangeChanged.connect(self._fit)
+
+    def show_rows(
+        self,
+        rows: Sequence[Sequence[str]],
+        bold_row: int | None = None,
+        columns: dict[str, str] | None = None,
+    ) -> None:
+        self.figures.beginResetModel()
+        self.figures.columns = columns or self.figures.columns
+        self.figures.rows, self.figures.bold_row = rows, bold_row
+        self.figures.endResetModel()
+        self.clearSpans()
+        n_columns = len(self.figures.columns)
+        for number, row in enumerate(rows[:MAX_REPORTED_ROWS]):
+            if len(row) < n_columns:
+                self.setSpan(number, len(row) - 1, 1, n_columns - len(row) + 1)
+        self.resizeColumnsToContents()
+        for column in range(n_columns):
+            self.setColumnWidth(column, min(self.columnWidth(column) + 8, MAX_COLUMN_WIDTH))
+
+    def fit_height(self, n_rows: int) -> None:
+        self._n_visible = n_rows
+        self._fit()
+
+    def _fit(self, *_: Any) -> None:
+        if self._n_visible:
+            bar = self.horizontalScrollBar()
+            height = self._n_visible * self.verticalHeader().defaultSectionSize()
+            height += self.horizontalHeader().sizeHint().height() + 2 * self.frameWidth() + 2
+            self.setFixedHeight(height + bool(bar.maximum()) * bar.sizeHint().height())
+
+    def report_to(self, widget: OWWidget, title: str) -> None:
+        rows, n_columns = self.figures.rows, len(self.figures.columns)
+        if not len(rows):
+            return
+        shown = [list(self.figures.columns), *rows[:MAX_REPORTED_ROWS]]
+        cells = [[*map(escape, row), *[""] * (n_columns - len(row))] for row in shown]
+        widget.report_table(escape(title), cells, header_rows=1)
+        if len(rows) > MAX_REPORTED_ROWS:
+            widget.report_paragraph(f"The first {MAX_REPORTED_ROWS} of {len(rows):,} rows.")
