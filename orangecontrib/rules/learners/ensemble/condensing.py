@@ -1,0 +1,184 @@
+"""Condensing a pool: rules are added one by one, each time the one that helps the most."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.rules.learners.ensemble import points_kernels as kernels
+from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, obeys_directions, take_paths
+from orangecontrib.rules.learners.ensemble.workbench import make_workbench
+from orangecontrib.rules.search.trees import PREFERENCE
+
+MAX_CONDITIONS = 5
+RIDGE = 0.7
+RULE_CHARGE = 3.0  # a rule costs as much reading as this many conditions
+CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
+OPEN_COLUMNS = 32  # the pool's weightiest, on which a rule may get a further condition
+REFITTED = 40  # rules and starting points that are stepped after each new rule
+LEAST_POINTS = 0.05
+LEAST_GAIN = 0.02
+MAX_FAILURES = 30  # candidates in a row that come to nothing
+WORTHS = (RULE_CHARGE + 1) / (RULE_CHARGE + np.arange(MAX_CONDITIONS + 2))
+
+
+class Kept(NamedTuple):
+    """An expert's rules."""
+
+    labels: np.ndarray  # int64 (rules,); -1 for a class without rows
+    covers: np.ndarray  # bool (rules, training rows and then held-out rows)
+
+
+class Stage(NamedTuple):
+    """A model on the way. The expert's rules come first, and have no tests here."""
+
+    start: np.ndarray  # points by class
+    labels: np.ndarray
+    points: np.ndarray
+    tests: list[np.ndarray]
+
+
+class Condenser:
+    def __init__(
+        self,
+        pool: Pool,
+        cap: int,
+        kept: Kept,
+        held_codes: np.ndarray,
+        held_y: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        data, column_weights = pool.binned, pool.depth_weights()
+        used = np.flatnonzero(column_weights)
+        self.bench = bench = make_workbench(pool, used, held_codes, held_y, rng)
+        self.cap, self.n_classes = cap, data.n_classes
+        self.facts = np.column_stack([data.n_bins, data.categorical, data.rises_for]).astype(
+            np.int64
+        )
+        self.favour = np.where(data.preferred, PREFERENCE, 1.0)
+        self.open_columns = used[np.argsort(-column_weights[used], kind="stable")[:OPEN_COLUMNS]]
+
+        # The table of rules starts with a rule on all rows for each class, then the kept ones.
+        self.n_fixed = self.n_classes + len(kept.labels)
+        size, words = self.n_fixed + cap + 1, len(bench.w) // 64
+        self.bits = np.full((size, words), ~np.uint64(0))
+        self.labels, self.points = np.zeros(size, dtype=np.int64), np.zeros(size)
+        self.floors, self.ridges = np.zeros(size), np.full(size, RIDGE)
+        self.tests: list[np.ndarray] = []
+        shares = np.maximum(bench.wanted.sum(axis=1) / bench.w.sum(), 1e-9)
+        classes, fixed = slice(self.n_classes), slice(self.n_classes, self.n_fixed)
+        self.labels[classes], self.points[classes] = np.arange(self.n_classes), np.log(shares)
+        self.floors[classes], self.ridges[classes] = -30, 1e-3
+        self.odds = np.repeat(shares[:, None], len(bench.w), axis=1)
+        self.mass = self.odds.sum(axis=0)
+        self.state = self.odds, self.mass, bench.wanted, bench.w
+        if len(kept.labels):
+            covers = kept.covers.take(bench.origins, axis=1) & (kept.labels >= 0)[:, None]
+            self.bits[fixed] = np.packbits(covers, axis=1, bitorder="little").view(np.uint64)
+            self.labels[fixed] = np.maximum(kept.labels, 0)
+            self._refit(np.tile(np.arange(self.n_fixed), 10))
+
+        self.paths, self.path_labels = _candidates(pool, shares, rng)
+        self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
+        kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, self.path_bits)
+        self.path_worths = WORTHS[np.diff(self.paths.starts)]
+        self.gains = np.full(len(self.path_labels), np.inf)
+
+    def stages(self) -> Iterator[Stage | None]:
+        """The model without learned rules, then after each step; None if the step found nothing.
+
+        A step adds one rule, but others may lose all their points to it and be dropped.
+        """
+        yield self._stage()
+        failures = 0
+        for step in range(2 * self.cap + MAX_FAILURES if len(self.gains) else 0):
+            if len(self.tests) == self.cap or failures == MAX_FAILURES:
+                return
+            added = self._add(self._best_candidate(step))
+            failures = 0 if added else failures + 1
+            yield self._stage() if added else None
+
+    def probabilities(self, rows: slice) -> np.ndarray:
+        """(classes, rows), at the present stage."""
+        return self.odds[:, rows] / self.mass[rows]
+
+    def _stage(self) -> Stage:
+        rules = slice(self.n_classes, self.n_fixed + len(self.tests))
+        start = self.points[: self.n_classes].copy()
+        return Stage(start, self.labels[rules].copy(), self.points[rules].copy(), [*self.tests])
+
+    def _best_candidate(self, step: int) -> int:
+        """Scores those that were best last time, and a share of the others in turn."""
+        chosen, half = np.arange(len(self.gains)), CANDIDATES_SCORED // 2
+        if step and len(chosen) > CANDIDATES_SCORED:
+            leading = self.gains.argpartition(-half)[-half:]
+            chosen = np.concatenate([leading, (chosen[:half] + step * half) % len(chosen)])
+        kernels.score_candidates(
+            *(self.path_bits, self.path_labels, self.path_worths, chosen, self.bits[0], RIDGE),
+            *(*self.state, self.gains),
+        )
+        return int(chosen[self.gains[chosen].argmax()])
+
+    def _add(self, candidate: int) -> bool:
+        bench, new = self.bench, self.n_fixed + len(self.tests)
+        label = self.path_labels.item(candidate)
+        path = self.paths.tests[self.paths.starts[candidate] : self.paths.starts[candidate + 1]]
+        tests = np.zeros(MAX_CONDITIONS, dtype=np.int64)
+        tests[: len(path)] = path
+        length, worth = kernels.sharpen(
+            *(bench.codes, self.facts, self.favour, self.open_columns, bench.y, bench.real),
+            *(label, tests, len(path), WORTHS, RIDGE, *self.state, self.bits[new]),
+        )
+        self.labels[new], self.points[new] = label, 0.0
+        if worth < LEAST_GAIN or kernels.repeats(
+            self.bits, self.labels, new, bench.real, self.n_classes
+        ):
+            self.path_worths[candidate] = self.gains[candidate] = 0
+            return False
+        self.tests.append(tests[:length])
+        turn = np.arange(min(REFITTED, new + 1))
+        if new >= REFITTED:
+            turn = (turn + REFITTED * new) % (new + 1)
+        self._refit(np.concatenate([[new, label, new, label], turn]))
+        for weak in np.flatnonzero(self.points[self.n_fixed : new + 1] < LEAST_POINTS)[
+            ::-1
+        ].tolist():
+            self._drop(weak)
+        return True
+
+    def _refit(self, order: np.ndarray) -> None:
+        kernels.refit(
+            self.bits, self.labels, self.points, self.floors, self.ridges, order, *self.state
+        )
+
+    def _drop(self, position: int) -> None:
+        rule = self.n_fixed + position
+        kernels.shift(self.bits[rule], self.labels[rule], -self.points[rule], self.odds, self.mass)
+        for array in self.bits, self.labels, self.points:
+            array[rule:-1] = array[rule + 1 :]
+        del self.tests[position]
+
+
+def _candidates(
+    pool: Pool, shares: np.ndarray, rng: np.random.Generator
+) -> tuple[Paths, np.ndarray]:
+    """Short paths to any node, each for its commonest class: a sample of the most telling."""
+    data = pool.binned
+    depth = max(4, int(np.log2(data.n_classes)) + 2)
+    nodes = np.concatenate([np.empty(0, dtype=np.int64), *pool.levels[1 : depth + 1]])
+    paths = pool.paths(nodes)
+    lengths, counts = np.diff(paths.starts), pool.counts[nodes] * pool.balance
+    labels, sizes = counts.argmax(axis=1), counts.sum(axis=1)
+    usable = (lengths <= MAX_CONDITIONS) & ~paths.overlaps & (sizes > 0)
+    usable &= obeys_directions(data, paths, labels)
+    chosen = np.flatnonzero(usable)
+    chosen = chosen[np.unique(paths.hashes[chosen], return_index=True)[1]]
+
+    share, size = shares[labels[chosen]], sizes[chosen]
+    excess = np.maximum(counts[chosen].max(axis=1, initial=0) - size * share, 0)
+    spread = size * share * (1 - share) * np.maximum(1 - size / data.w.sum(), 0)
+    promise = excess**2 / (spread + RIDGE) * WORTHS[lengths[chosen]]
+    room = CANDIDATES * max(data.n_classes // 4, 1)
+    best = chosen[np.argsort(-promise, kind="stable")[: 4 * room]]
+    chosen = np.concatenate([best[: room // 8], rng.permutation(best[room // 8 :])])[:room]
+    return take_paths(paths, chosen), labels[chosen]

@@ -1,0 +1,168 @@
+"""One fit of the ensemble. Each part is computed when it is first asked for."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.learners.base import Fit
+from orangecontrib.rules.learners.ensemble import narration
+from orangecontrib.rules.learners.ensemble.boosting import class_balance
+from orangecontrib.rules.learners.ensemble.condensing import Condenser, Kept, Stage
+from orangecontrib.rules.learners.ensemble.leftovers import find_leftovers
+from orangecontrib.rules.learners.ensemble.neighbours import NeighbourVote
+from orangecontrib.rules.learners.ensemble.points_rules import points_model
+from orangecontrib.rules.learners.ensemble.pool import grow_pool
+from orangecontrib.rules.learners.ensemble.pool_rules import pool_model
+from orangecontrib.rules.learners.ensemble.sizing import Validation, validate
+from orangecontrib.rules.learners.ensemble.steps import Condensed, LeftoversFound, Pooled
+from orangecontrib.rules.learners.guidance import kept_model
+from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.binning import bin_table
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.learners.ensemble.learner import AdaptiveRuleEnsembleLearner
+
+PAGE, RULES_A_CLASS = 30, 3
+MAX_CONDENSED_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class SizeCurve:
+    """Accuracy by the number of learned rules, from 0 on."""
+
+    training: np.ndarray
+    unseen: np.ndarray
+    pool_unseen: float
+    unseen_rows: float
+    best_size: int
+
+
+class Ensemble:
+    """With `thorough`, it also has the `curve` and `leftovers`, and a model of every size."""
+
+    def __init__(self, learner: "AdaptiveRuleEnsembleLearner", fit: Fit, thorough: bool) -> None:
+        self.data, self.condense, self.size = fit.data, learner.condense, learner.n_rules
+        self.curve: SizeCurve | None = None
+        self.leftovers: LeftoversFound | None = None
+        self._arbiter: NeighbourVote | None = None
+        self._stages: list[Stage] = []
+        settings, n_jobs, progress = learner.pool_settings(), learner.n_jobs, fit.progress
+        seeds = np.random.SeedSequence(learner.random_state).spawn(3)
+        listening = fit.observer is not None
+
+        self._kept = kept_model(learner.knowledge, fit.data)
+        self._binned = bin_table(fit.data, learner.knowledge, progress.part(0, 0.05), n_jobs)
+        self._balance = class_balance(self._binned, settings.balance)
+        work = _sampled(self._binned) if self.condense else self._binned
+        kept = self._kept_on(work)
+        if not self.condense and len(kept.labels):  # the trees learn only the rest
+            rest = work.w * ~kept.covers.any(axis=0)
+            work = work.weighted(rest) if rest.any() else work
+            kept = self._kept_on(work)
+
+        progress(0.05, "Growing trees...")
+        watch = narration.narrator(work, fit.data, fit.observer) if fit.observer else None
+        share = 0.35 if self.condense or thorough else 0.85
+        self._pool = grow_pool(work, settings, seeds[0], n_jobs, progress.part(0.05, share), watch)
+        if fit.observer:
+            fit.observer(Pooled(self._pool_model()))
+        if thorough or listening or learner.settle_conflicts:
+            progress(share, "Analysing leftovers...")
+            self.leftovers, voters = find_leftovers(
+                *(self._pool, self._binned, fit.data, settings, learner.n_neighbours),
+                progress.part(share, share + 0.05),
+            )
+            self._arbiter = voters if learner.settle_conflicts and self._pool.members else None
+            if fit.observer:
+                fit.observer(self.leftovers)
+        if not (self.condense or thorough):
+            return
+
+        cap = learner.max_rules or max(PAGE, RULES_A_CLASS * work.n_classes)
+        cap = max(cap - len(kept.labels), self.size or 0, 0)
+        validation = None
+        if self.size is None or thorough or listening:
+            progress(0.4, "Choosing the size...")
+            arguments = work, settings, cap, kept, seeds[1], n_jobs, progress.part(0.4, 0.85)
+            validation = validate(*arguments, with_pool=thorough)
+            self.size = validation.best_size if self.size is None else self.size
+        progress(0.85, "Condensing...")
+        self._condense(cap, thorough, kept, seeds[2], validation, progress.part(0.85, 0.98))
+        if fit.observer and self.curve:
+            for size in range(min(self.size, len(self._stages) - 1) + 1):
+                scores = self.curve.training[size], self.curve.unseen[size]
+                fit.observer(Condensed(self.model(size), *map(float, scores)))
+
+    def model(self, size: int | None = None) -> RuleModel:
+        """With `size` learned rules (or as many as there are); by default, the learner's own."""
+        if self.condense:
+            size = min((self.size or 0) if size is None else size, len(self._stages) - 1)
+            arguments = self._binned, self.data, self._kept, self._balance
+            model = points_model(self._stages[size], *arguments)
+        else:
+            model = self._pool_model()
+        return model if self._arbiter is None else model.replace(arbiter=self._arbiter)
+
+    def _pool_model(self) -> RuleModel:
+        return pool_model(self._pool, self._binned, self.data, self._kept)
+
+    def _condense(
+        self,
+        cap: int,
+        to_the_cap: bool,
+        kept: Kept,
+        seed: np.random.SeedSequence,
+        validation: Validation | None,
+        progress: Progress = SILENT,
+    ) -> None:
+        work, goal = self._pool.binned, cap if to_the_cap else self.size or 0
+        condenser = Condenser(
+            self._pool, cap, kept, work.codes[:, :0], work.y[:0], np.random.default_rng(seed)
+        )
+        training = []
+        for stage in condenser.stages():
+            progress(len(self._stages) / (goal + 1))
+            # Each size keeps its first model, so that stopping early gives the same one.
+            if stage is not None and len(stage.tests) == len(self._stages):
+                self._stages.append(stage)
+                predicted = condenser.odds[:, : work.n_rows].argmax(axis=0)
+                training.append(work.w @ (predicted == work.y) / work.w.sum())
+                if len(stage.tests) >= goal:
+                    break
+        if validation is not None:
+            unseen = validation.accuracy[: len(training)]
+            best = min(validation.best_size, len(training) - 1)
+            self.curve = SizeCurve(
+                np.array(training), unseen, validation.pool_accuracy, validation.n_rows, best
+            )
+
+    def _kept_on(self, work: Binned) -> Kept:
+        if self._kept is None:
+            return Kept(np.empty(0, dtype=np.int64), np.empty((0, work.n_rows), dtype=bool))
+        rows = np.flatnonzero(work.row_of >= 0)
+        merged, weights = work.row_of[rows], row_weights(self.data)[rows]
+        matches = self._kept.matches(self.data)[rows].T
+        leads = [np.bincount(merged, weights * (2.0 * met - 1), work.n_rows) for met in matches]
+        labels = np.full(len(self.data.domain.class_var.values), -1)
+        labels[work.classes] = np.arange(work.n_classes)
+        return Kept(labels[self._kept.rules.targets], np.array(leads) > 0)
+
+
+def _sampled(binned: Binned) -> Binned:
+    """At most about MAX_CONDENSED_ROWS rows, with small classes whole and class sizes unchanged.
+
+    A page of rules gains nothing from more. Binned rows are in a random order already.
+    """
+    if binned.n_rows <= MAX_CONDENSED_ROWS:
+        return binned
+    w = np.zeros(binned.n_rows)
+    least = MAX_CONDENSED_ROWS // (10 * binned.n_classes) + 1
+    for label in range(binned.n_classes):
+        rows = np.flatnonzero(binned.y == label)
+        taken = rows[: max(len(rows) * MAX_CONDENSED_ROWS // binned.n_rows, least)]
+        w[taken] = binned.w[taken] * (binned.w[rows].sum() / binned.w[taken].sum())
+    return binned.weighted(w * (binned.w[w > 0].sum() / w.sum()))

@@ -1,0 +1,73 @@
+"""The rows that the pool still gets wrong, and what their neighbours say. No label is changed."""
+
+import numpy as np
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.data.util import get_unique_names
+
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
+from orangecontrib.rules.learners.ensemble.neighbours import (
+    NeighbourVote,
+    Space,
+    nearest,
+    reference_rows,
+    vote,
+)
+from orangecontrib.rules.learners.ensemble.pool import Pool, single_tree
+from orangecontrib.rules.learners.ensemble.steps import LeftoversFound
+from orangecontrib.rules.search.binned import Binned
+
+ROWS_FOR_TRUST = 20  # with this many leftovers, their tree counts as much as the pool's trees
+
+
+def find_leftovers(
+    pool: Pool,
+    binned: Binned,
+    data: Table,
+    settings: PoolSettings,
+    k: int,
+    progress: Progress = SILENT,
+) -> tuple[LeftoversFound, NeighbourVote]:
+    """`binned` is all of `data`; the pool may have been grown on a sample of it."""
+    wrong = pool.probabilities(binned.codes, progress.part(0, 0.4)).argmax(axis=1) != binned.y
+    wrong &= bool(pool.members)
+    space = Space.of(binned, _column_weights(pool, binned, wrong, settings))
+    usable = np.flatnonzero(binned.row_of >= 0)
+    rows, reference = usable[wrong[binned.row_of[usable]]], reference_rows(usable)
+    labels, weights = data.Y[reference].astype(int), row_weights(data)[reference]
+    voters = NeighbourVote(space, space.points(data.X[reference]), labels, weights, k)
+
+    _, found = nearest(voters.points, space.points(data.X[rows]), k + 1, progress.part(0.4, 1))
+    itself_last = np.argsort(reference[found] == rows[:, None], axis=1, kind="stable")
+    found = np.take_along_axis(found, itself_last, axis=1)[:, :-1]
+    shares = vote(labels[found], weights[found], len(data.domain.class_var.values))
+    names = [data.domain.attributes[source].name for source in space.sources]
+    columns = dict(zip(names, space.weights))
+    return LeftoversFound(rows, reference[found], shares.argmax(1), shares.max(1), columns), voters
+
+
+def _column_weights(
+    pool: Pool, binned: Binned, wrong: np.ndarray, settings: PoolSettings
+) -> np.ndarray:
+    """Those of a tree on the leftovers. A tree on a handful of rows says little about columns,
+    so the pool's own weights make up for it."""
+    weights = pool.depth_weights()
+    weights /= max(weights.sum(), 1e-12)
+    if wrong.any():
+        own = single_tree(binned.weighted(binned.w * wrong), settings).depth_weights()
+        weights += own / max(own.sum(), 1e-12) * (binned.w @ wrong) / ROWS_FOR_TRUST
+    return weights
+
+
+def leftovers_table(found: LeftoversFound, data: Table) -> Table:
+    """The leftover rows of `data`, with the proposed class and its share of the vote as metas."""
+    domain = data.domain
+    names = get_unique_names(domain, [f"Proposed {domain.class_var.name}", "Neighbours agreeing"])
+    added = DiscreteVariable(names[0], domain.class_var.values), ContinuousVariable(names[1], 2)
+    rows = data[found.rows]
+    table = rows.transform(Domain(domain.attributes, domain.class_vars, (*domain.metas, *added)))
+    with table.unlocked(table.metas):
+        table.metas[:, -2:] = np.column_stack([found.proposed, found.agreement])
+    table.name = "Leftovers"
+    return table

@@ -1,0 +1,347 @@
+"""Kernels that fit points to rules and sharpen the rules, by Newton steps on the log loss.
+
+The fit's state is `odds` (classes, rows), the exponentials of the totals, and `mass` (rows,),
+their sums. `wanted` (classes, rows) is each row's weight shared out among the classes as they
+should be predicted, and `w` (rows,) that weight. A set of rows is a run of uint64 words.
+"""
+
+import numpy as np
+
+from orangecontrib.rules.core.jit import kernel, lowest_bit
+from orangecontrib.rules.search.binned import (
+    ABOVE,
+    AMONG,
+    AT_MOST,
+    COLUMN_SHIFT,
+    KIND_SHIFT,
+    KNOWN,
+    MISSING,
+    NO_DIRECTION,
+    NOT_AMONG,
+    UNKNOWN,
+)
+
+ONE = np.uint64(1)
+EMPTY_SET = 0xFFFFFFFF
+LONGEST_SET = 4
+MAX_STEP = 2.0
+
+
+@kernel
+def cover(codes: np.ndarray, tests: np.ndarray, skipped: int, bits: np.ndarray) -> None:
+    """Set `bits` to the rows that pass all `tests` but one. Rows come in whole words."""
+    passed = np.ones(codes.shape[1], dtype=np.uint8)
+    for slot in range(len(tests)):
+        if slot == skipped:
+            continue
+        test = tests[slot]
+        values, kind = codes[test >> COLUMN_SHIFT], test >> KIND_SHIFT & 0xFF
+        if kind == AMONG or kind == NOT_AMONG:
+            a, b, c, d = (
+                np.uint8(test),
+                np.uint8(test >> 8),
+                np.uint8(test >> 16),
+                np.uint8(test >> 24),
+            )
+            for row in range(len(values)):
+                code = values[row]
+                listed = (code == a) | (code == b) | (code == c) | (code == d)
+                passed[row] &= (listed == (kind == AMONG)) & (code != np.uint8(MISSING))
+        else:
+            low = np.uint8(test + 1 if kind == ABOVE else MISSING if kind == UNKNOWN else 0)
+            high = np.uint8(test if kind == AT_MOST else MISSING - (kind != UNKNOWN))
+            for row in range(len(values)):
+                passed[row] &= (values[row] >= low) & (values[row] <= high)
+    eights, octets = passed.view(np.uint64), bits.view(np.uint8)
+    for octet in range(len(octets)):  # the product gathers eight bytes' low bits in the top byte
+        octets[octet] = eights[octet] * np.uint64(0x0102040810204080) >> np.uint64(56)
+
+
+@kernel
+def cover_all(codes: np.ndarray, starts: np.ndarray, tests: np.ndarray, bits: np.ndarray) -> None:
+    for rule in range(len(bits)):
+        cover(codes, tests[starts[rule] : starts[rule + 1]], len(tests), bits[rule])
+
+
+@kernel
+def slopes(
+    bits: np.ndarray,
+    label: int,
+    odds: np.ndarray,
+    mass: np.ndarray,
+    wanted: np.ndarray,
+    w: np.ndarray,
+) -> tuple[float, float]:
+    """The pull on points for `label` in the rows `bits`, and the curvature."""
+    pull = curvature = 0.0
+    for word in range(len(bits)):
+        rest = bits[word]
+        while rest:
+            row = np.uint64(64 * word + lowest_bit(rest))
+            share = odds[label, row] / mass[row]
+            pull += wanted[label, row] - w[row] * share
+            curvature += w[row] * share * (1 - share)
+            rest &= rest - ONE
+    return pull, curvature
+
+
+@kernel
+def shift(bits: np.ndarray, label: int, points: float, odds: np.ndarray, mass: np.ndarray) -> None:
+    growth = np.exp(points) - 1
+    for word in range(len(bits)):
+        rest = bits[word]
+        while rest:
+            row = np.uint64(64 * word + lowest_bit(rest))
+            added = odds[label, row] * growth
+            odds[label, row] += added
+            mass[row] += added
+            rest &= rest - ONE
+
+
+@kernel
+def refit(
+    bits: np.ndarray,  # (rules, words); a class's starting points are a rule on all rows
+    labels: np.ndarray,  # int64 (rules,)
+    points: np.ndarray,  # in and out: (rules,)
+    floors: np.ndarray,  # (rules,): the least points
+    ridges: np.ndarray,  # (rules,)
+    order: np.ndarray,  # int64: the rules to step, one after the other
+    odds: np.ndarray,
+    mass: np.ndarray,
+    wanted: np.ndarray,
+    w: np.ndarray,
+) -> None:
+    for rule in order:
+        pull, curvature = slopes(bits[rule], labels[rule], odds, mass, wanted, w)
+        step = (pull - ridges[rule] * points[rule]) / (curvature + ridges[rule])
+        step = max(min(step, MAX_STEP), -MAX_STEP, floors[rule] - points[rule])
+        if abs(step) > 0.01:
+            points[rule] += step
+            shift(bits[rule], labels[rule], step, odds, mass)
+
+
+@kernel
+def gain(
+    pull: float, curvature: float, all_pull: float, all_curvature: float, ridge: float
+) -> float:
+    """Twice the fall in loss from new points, if the class's starting points move with them."""
+    part = curvature / all_curvature
+    net = max(pull - part * all_pull, 0.0)
+    return net * net / (curvature * (1 - part) + ridge)
+
+
+@kernel
+def score_candidates(
+    bits: np.ndarray,  # (candidates, words)
+    labels: np.ndarray,
+    chosen: np.ndarray,  # int64: those to score
+    everyone: np.ndarray,  # (words,)
+    ridge: float,
+    odds: np.ndarray,
+    mass: np.ndarray,
+    wanted: np.ndarray,
+    w: np.ndarray,
+    gains: np.ndarray,  # out: (candidates,)
+) -> None:
+    overall = np.zeros((len(odds), 2))
+    for candidate in chosen:
+        label = labels[candidate]
+        if overall[label, 1] == 0:
+            overall[label, 0], overall[label, 1] = slopes(everyone, label, odds, mass, wanted, w)
+            overall[label, 1] += 1e-9
+        pull, curvature = slopes(bits[candidate], label, odds, mass, wanted, w)
+        gains[candidate] = gain(pull, curvature, overall[label, 0], overall[label, 1], ridge)
+
+
+@kernel
+def best_test(
+    sums: np.ndarray,  # (256, 3) by bin: pull, curvature, lead over the rival; left zeroed
+    n_bins: int,
+    categorical: bool,
+    allowed: int,  # a bit for AT_MOST and one for ABOVE
+    all_pull: float,
+    all_curvature: float,
+    ridge: float,
+    set_charge: float,
+) -> tuple[float, int]:
+    """The best gain of a test on one column that keeps the class in the lead, and the test."""
+    pull = curvature = lead = 0.0
+    for code in range(n_bins):
+        pull, curvature, lead = (
+            pull + sums[code, 0],
+            curvature + sums[code, 1],
+            lead + sums[code, 2],
+        )
+    best, test = 0.0, 0
+    if sums[MISSING, 1] > 0:
+        if sums[MISSING, 2] > 0:
+            best = gain(sums[MISSING, 0], sums[MISSING, 1], all_pull, all_curvature, ridge)
+            test = UNKNOWN << KIND_SHIFT
+        found = gain(pull, curvature, all_pull, all_curvature, ridge)
+        if lead > 0 and found > best:
+            best, test = found, KNOWN << KIND_SHIFT
+    for side in range(2):  # the rows inside a growing set of bins, then those outside it
+        sign = 1.0 - 2 * side
+        p, c, d = side * pull, side * curvature, side * lead
+        if categorical:
+            packed, worth = EMPTY_SET, 1.0
+            for _ in range(min(LONGEST_SET, n_bins - 1)):
+                top, chosen = -1.0, 0
+                for code in range(n_bins):
+                    taken = False
+                    for member in range(LONGEST_SET):
+                        taken |= packed >> 8 * member & 0xFF == code
+                    with_p, with_c = p + sign * sums[code, 0], c + sign * sums[code, 1]
+                    found = gain(with_p, with_c, all_pull, all_curvature, ridge)
+                    if found > top and not taken:
+                        top, chosen = found, code
+                p, c, d = (
+                    p + sign * sums[chosen, 0],
+                    c + sign * sums[chosen, 1],
+                    d + sign * sums[chosen, 2],
+                )
+                packed = (packed << 8 | chosen) & EMPTY_SET
+                if d > 1e-9 and top * worth > best:
+                    best, test = top * worth, AMONG + side << KIND_SHIFT | packed
+                worth *= set_charge
+        elif allowed >> side & 1:
+            last = -1
+            for code in range(n_bins):
+                if sums[code, 1] == 0:
+                    continue
+                if last >= 0 and d > 1e-9:
+                    found = gain(p, c, all_pull, all_curvature, ridge)
+                    if found > best:
+                        best, test = found, AT_MOST + side << KIND_SHIFT | (last + code - 1) // 2
+                p, c, d = (
+                    p + sign * sums[code, 0],
+                    c + sign * sums[code, 1],
+                    d + sign * sums[code, 2],
+                )
+                last = code
+    for code in range(n_bins + 1):
+        for field in range(3):
+            sums[code if code < n_bins else MISSING, field] = 0
+    return best, test
+
+
+@kernel
+def sharpen(
+    codes: np.ndarray,
+    facts: np.ndarray,  # int64 (columns, 3): bins, whether categorical, the class that it rises for
+    favour: np.ndarray,  # (columns,): multiplies the gain of a rule that tests it
+    open_columns: np.ndarray,  # int64: those on which a test may be added
+    y: np.ndarray,  # int32 (rows,)
+    real: np.ndarray,  # (rows,): the weight of real training rows, 0 for others
+    label: int,
+    tests: np.ndarray,  # in and out: int64 (most conditions,)
+    length: int,
+    worths: np.ndarray,  # by length: multiplies the gain
+    ridge: float,
+    set_charge: float,
+    replace: bool,
+    odds: np.ndarray,
+    mass: np.ndarray,
+    wanted: np.ndarray,
+    w: np.ndarray,
+    bits: np.ndarray,  # out: the rule's rows
+) -> tuple[int, float]:
+    """Move, drop and add tests for as long as the rule's worth rises; return its length and worth.
+
+    The worth is 0 if `label` is not the commonest class among the real rows that it matches.
+    """
+    n_rows = len(w)
+    rows = np.empty(n_rows, dtype=np.uint32)
+    terms = np.empty((n_rows, 3))
+    sums = np.zeros((256, 3))
+    classes = np.zeros(len(odds))
+    cover(codes, tests[:0], length, bits)
+    all_pull, all_curvature = slopes(bits, label, odds, mass, wanted, w)
+    all_curvature += 1e-9
+    worth, slot, idle, rival = 0.0, length, -1, 0
+    for _ in range(4 * len(tests)):
+        cover(codes, tests[:length], slot, bits)
+        size, pull, curvature = 0, 0.0, 0.0
+        classes[:] = 0
+        for word in range(len(bits)):
+            rest = bits[word]
+            while rest:
+                row = np.uint64(64 * word + lowest_bit(rest))
+                share = odds[label, row] / mass[row]
+                rows[size] = row
+                terms[size, 0] = wanted[label, row] - w[row] * share
+                terms[size, 1] = w[row] * (share * (1 - share) + 1e-12)
+                pull, curvature = pull + terms[size, 0], curvature + terms[size, 1]
+                classes[y[row]] += real[row]
+                size += w[row] > 0
+                rest &= rest - ONE
+        strongest = 1 if label == 0 else 0
+        for other in range(len(classes)):
+            strongest = (
+                other if other != label and classes[other] > classes[strongest] else strongest
+            )
+        bare = gain(pull, curvature, all_pull, all_curvature, ridge)
+        bare *= classes[label] > classes[strongest]
+        rival = strongest if slot == length else rival
+        others = 1.0
+        for other in range(length):
+            others = max(others, favour[tests[other] >> COLUMN_SHIFT]) if other != slot else others
+        if idle < 0:
+            worth, idle, slot = bare * others * worths[length], 0, 0
+            continue
+        for i in range(size):
+            terms[i, 2] = real[rows[i]] * ((y[rows[i]] == label) - (y[rows[i]] == rival))
+
+        adding = slot == length
+        best, best_found = 0.0, 0
+        own = tests[slot] >> COLUMN_SHIFT if not adding else 0
+        for position in range(0 if adding else -1, len(open_columns) if adding or replace else 0):
+            if slot == len(tests):
+                break
+            column = own if position < 0 else open_columns[position]
+            values = codes[column]
+            for i in range(size):
+                code = values[rows[i]]
+                sums[code, 0] += terms[i, 0]
+                sums[code, 1] += terms[i, 1]
+                sums[code, 2] += terms[i, 2]
+            rises_for = facts[column, 2]
+            allowed = 3 if rises_for == NO_DIRECTION else 2 if rises_for == label else 1
+            found, test = best_test(
+                sums,
+                facts[column, 0],
+                facts[column, 1] > 0,
+                allowed,
+                all_pull,
+                all_curvature,
+                ridge,
+                set_charge,
+            )
+            found *= max(others, favour[column]) * worths[length + adding]
+            if found > best:
+                best, best_found = found, column << COLUMN_SHIFT | test
+
+        idle += 1
+        if (
+            not adding
+            and length > 1
+            and bare * others * worths[length - 1] >= max(best, worth)
+            and bare
+        ):
+            length -= 1
+            tests[slot], worth, idle = tests[length], bare * others * worths[length], 0
+            continue
+        if best > worth * (1 + 1e-6):
+            tests[slot], worth, idle = best_found, best, 1
+            length += adding
+        if idle > length:
+            break
+        slot = (slot + 1) % (length + 1)
+
+    cover(codes, tests[:length], length, bits)
+    classes[:] = 0
+    for row in range(n_rows):
+        classes[y[row]] += real[row] * (bits[row >> 6] >> np.uint64(row & 63) & ONE)
+    for other in range(len(classes)):
+        worth *= other == label or classes[other] < classes[label]
+    return length, worth

@@ -1,0 +1,131 @@
+"""The pool as a model whose rules vote."""
+
+from dataclasses import replace
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.rules.core.conditions import Op, simplify
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.model import RuleModel, default_smoothing
+from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.core.rules import Rule, RuleTable, gather_spans
+from orangecontrib.rules.core.storage import COUNT_DECIMALS
+from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, take_paths
+from orangecontrib.rules.search.binned import (
+    AMONG,
+    COLUMN_SHIFT,
+    KIND_SHIFT,
+    MISSING,
+    NOT_AMONG,
+    Binned,
+)
+from orangecontrib.rules.search.trees import LABEL
+
+WEIGHT_DIGITS = 3
+
+
+def pool_model(pool: Pool, binned: Binned, data: Table, kept: RuleModel | None) -> RuleModel:
+    """`binned` is all of `data`. The pool has all of it too, or what the `kept` rules leave."""
+    rules = _rule_table(pool)
+    if kept is not None:
+        rules = _with_kept_rules(rules, kept, data, sum(member.say for member in pool.members))
+    prior = binned.widen(binned.class_weights()).round(COUNT_DECIMALS)
+    largest = binned.class_name(int(binned.class_weights().argmax()))
+    model = RuleModel(
+        data.domain, rules, Rule((), largest), Decision.VOTE, prior=prior, notes=binned.notes
+    )
+
+    if kept is not None or _has_blank_matches(rules, binned):  # the trees' counts do not hold
+        model = model.counted_on(data)
+        own = model.rules.counts[np.arange(len(rules)), rules.targets]
+        backed = (own > 0) & (own == model.rules.counts.max(axis=1)) | rules.expert
+        model = model.replace(rules=model.rules.take(np.flatnonzero(backed)), smoothing=())
+        rest = np.flatnonzero(binned.row_of >= 0)
+    else:
+        rest = np.flatnonzero(np.append(~pool.has_vote(), False)[binned.row_of])
+    counts = np.zeros(len(prior))
+    if len(rest):
+        counts = model.decider.count(data.X[rest], data.Y[rest], row_weights(data)[rest])[-1]
+    best = np.lexsort((-binned.class_weights(), -counts[binned.classes]))[0]
+    default = Rule((), binned.class_name(best), tuple(counts.round(COUNT_DECIMALS).tolist()))
+    # Many rules share a vote, which tempers it. The default rule stands alone, so it needs this.
+    smoothing = np.array(default_smoothing(model.prior)) * (0.1 if len(model.rules) else 1)
+    return model.replace(default=default, smoothing=smoothing.round(6))
+
+
+def _has_blank_matches(rules: RuleTable, binned: Binned) -> bool:
+    """Whether a leaf may have counted a row that the model sets aside as blank."""
+    if all(getattr(term, "op", None) != Op.MISSING for term in rules.terms):
+        return False
+    used = np.isin(binned.sources, [binned.domain.index(name) for name in rules.columns])
+    return bool((binned.codes[used] == MISSING).all(axis=0).any())
+
+
+def _rule_table(pool: Pool) -> RuleTable:
+    binned = pool.binned
+    leaves = np.flatnonzero(pool.weights)
+    paths = pool.paths(leaves)
+    _, first, same = np.unique(paths.hashes + pool.forest[leaves, LABEL], True, True)
+    weights = np.bincount(same, pool.weights[leaves], len(first))  # equal rules vote as one
+    sizes = pool.counts[leaves[first]].sum(axis=1)
+    order = np.lexsort((first, -sizes, -(weights * sizes).round(9)))
+    leaves, paths = leaves[first[order]], take_paths(paths, first[order])
+
+    terms, starts, members = _terms(binned, paths)
+    scale = 10.0 ** (WEIGHT_DIGITS - 1 - np.floor(np.log10(weights[order])))
+    return RuleTable(
+        binned.domain.class_var.values,
+        terms,
+        starts,
+        members,
+        binned.classes[pool.forest[leaves, LABEL]].astype(np.int32),
+        binned.widen(pool.counts[leaves].round(COUNT_DECIMALS)),
+        np.rint(weights[order] * scale) / scale,
+        np.zeros(len(leaves), dtype=bool),
+    )
+
+
+def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]:
+    """A `RuleTable`'s terms, starts and members. A path's sets on one column become one term."""
+    tests = paths.tests
+    kinds = tests >> KIND_SHIFT & 0xFF
+    opens = np.ones(len(tests) + 1, dtype=bool)
+    opens[1:-1] = (
+        ((tests[1:] ^ tests[:-1]) >> COLUMN_SHIFT != 0)
+        | (kinds[1:] < AMONG)
+        | (kinds[1:] > NOT_AMONG)
+    )
+    opens[paths.starts] = True
+    groups = np.flatnonzero(opens)
+    if paths.overlaps.any():
+        mixed = (tests ^ tests >> 29) * 0x2545F4914F6CDD1D
+        keys = np.add.reduceat(mixed ^ mixed >> 32, groups[:-1])
+    else:
+        keys = tests
+    distinct = np.unique(keys)
+    numbers = distinct.searchsorted(keys)
+    example = np.empty(len(distinct), dtype=np.int64)
+    example[numbers] = np.arange(len(keys))
+
+    ends, positions = gather_spans(groups, example)
+    listed, single = tests[positions].tolist(), {}
+    for test in set(listed):
+        single[test] = binned.condition(test)
+    merged: dict = {}
+    renumbered = []
+    for start, end in zip(ends.tolist(), ends[1:].tolist()):
+        term = single[listed[start]]
+        if end > start + 1:
+            term = simplify([single[test] for test in listed[start:end]], binned.domain)[0]
+        renumbered.append(merged.setdefault(term, len(merged)))
+    members = np.array(renumbered, dtype=np.int32)[numbers]
+    return tuple(merged), groups.searchsorted(paths.starts), members
+
+
+def _with_kept_rules(rules: RuleTable, kept: RuleModel, data: Table, say: float) -> RuleTable:
+    """The expert's rules first, each with a vote that outweighs all trees together."""
+    counts = kept.replace(decision=Decision.VOTE).count(data)[:-1]
+    weights = [float(f"{10 * max(say, 1) / max(rows, 1):.3g}") for rows in counts.sum(axis=1)]
+    first = replace(kept.rules, counts=counts, weights=np.array(weights))
+    return RuleTable.of([*first, *rules], rules.classes)

@@ -1,0 +1,130 @@
+"""Choosing the number of rules on rows that neither the trees nor the selection saw."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.rules.core.progress import Progress, map_in_threads
+from orangecontrib.rules.learners.ensemble.boosting import PoolSettings, class_balance
+from orangecontrib.rules.learners.ensemble.condensing import Condenser, Kept
+from orangecontrib.rules.learners.ensemble.pool import grow_pool
+from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.folds import deal_folds
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 600  # rows; once the folds have held out this many, the rest are skipped
+FOLD_TREES = 15
+# The Brier score that a model must gain to be e times as long, and, to have any rules, how many
+# standard errors it must be better than the class shares.
+READING_CHARGE = 0.006
+EVIDENCE = 0.5
+
+
+class _Fold(NamedTuple):
+    weights: np.ndarray  # (rows,) held out
+    right: np.ndarray  # (sizes,): held-out weight that is predicted right
+    losses: np.ndarray  # (sizes, rows)
+    conditions: np.ndarray  # (sizes,)
+    pool_right: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    best_size: int
+    accuracy: np.ndarray  # by number of learned rules, from 0 to the cap
+    pool_accuracy: float  # NaN unless asked for
+    n_rows: float  # that were held out
+
+
+def validate(
+    binned: Binned,
+    settings: PoolSettings,
+    cap: int,
+    kept: Kept,
+    seed: np.random.SeedSequence,
+    n_jobs: int | None,
+    progress: Progress,
+    with_pool: bool,
+) -> Validation:
+    """Each fold grows its own trees, fewer than the final model has, and condenses them."""
+    dealing, *seeds = seed.spawn(FOLDS + 1)
+    held = deal_folds(binned.y, binned.w, FOLDS, np.random.default_rng(dealing))
+    held = held[: math.ceil(ENOUGH_HELD_OUT * FOLDS / binned.w.sum())]
+    held = held[held.any(axis=1) & (held < binned.w).any(axis=1)]
+    if not len(held):
+        return Validation(0, np.full(cap + 1, np.nan), np.nan, 0)
+    ticker, done = progress.from_any_thread(), np.zeros(len(held))
+
+    def run(fold: int) -> _Fold:
+        def report(fraction: float, *_: str) -> None:
+            done[fold] = fraction
+            ticker(done.mean())
+
+        own = Progress(report if progress.callback else None)
+        jobs = n_jobs if len(held) == 1 else 1
+        return _run_fold(binned, held[fold], settings, cap, kept, seeds[fold], jobs, own, with_pool)
+
+    folds = map_in_threads(run, range(len(held)), n_jobs)
+    n_rows = float(held.sum())
+    accuracy = sum(fold.right for fold in folds) / n_rows
+    pool_accuracy = sum(fold.pool_right for fold in folds) / n_rows
+    return Validation(_best_size(folds), np.asarray(accuracy), pool_accuracy, n_rows)
+
+
+def _run_fold(
+    binned: Binned,
+    held: np.ndarray,
+    settings: PoolSettings,
+    cap: int,
+    kept: Kept,
+    seed: np.random.SeedSequence,
+    n_jobs: int | None,
+    progress: Progress,
+    with_pool: bool,
+) -> _Fold:
+    rest = np.where(held < binned.w * (1 - 1e-9), binned.w - held, 0)
+    train, rows = binned.weighted(rest), np.flatnonzero(held)
+    codes, y, weights = binned.codes.take(rows, axis=1), binned.y[rows], held[rows]
+    seeds, end = seed.spawn(3), 0.4 if with_pool else 1.0
+    small = replace(settings, n_trees=min(FOLD_TREES, settings.n_trees))
+    pool = grow_pool(train, small, seeds[0], n_jobs, progress.part(0, end / 2))
+    kept = kept._replace(covers=kept.covers[:, np.append(np.flatnonzero(rest), rows)])
+    condenser = Condenser(pool, cap, kept, codes, y, np.random.default_rng(seeds[1]))
+
+    right, conditions = np.empty(cap + 1), np.empty(cap + 1)
+    losses, size = np.empty((cap + 1, len(rows)), dtype=np.float32), 0
+    own = y, np.arange(len(rows))
+    for stage in condenser.stages():
+        if stage is not None:
+            size = len(stage.tests)
+            shares = condenser.probabilities(condenser.bench.held)
+            right[size] = weights @ (shares.argmax(axis=0) == y)
+            shares[own] -= 1
+            losses[size] = np.einsum("ij,ij->j", shares, shares)
+            conditions[size] = sum(map(len, stage.tests))
+        progress(end * (1 + size / max(cap, 1)) / 2)
+    for array in right, losses, conditions:
+        array[size:] = array[size]
+
+    pool_right = np.nan
+    if with_pool:
+        whole = grow_pool(train, settings, seeds[2], n_jobs, progress.part(end, 1))
+        pool_right = weights @ (whole.probabilities(codes).argmax(axis=1) == y)
+    balanced = weights * class_balance(binned, settings.balance)[y]
+    return _Fold(balanced, right, losses, conditions, pool_right)
+
+
+def _best_size(folds: list[_Fold]) -> int:
+    weights = np.concatenate([fold.weights for fold in folds])
+    losses = np.concatenate([fold.losses for fold in folds], axis=1)
+    brier = (losses * weights).sum(axis=1) / weights.sum()
+    conditions = np.mean([fold.conditions for fold in folds], axis=0)
+    # Against the score of guessing, so that a rare class is worth as many rules as a common one.
+    charge = READING_CHARGE * min(2 * brier[0], 1.0)
+    best = int((brier + charge * np.log1p(conditions)).argmin())
+    gained = losses[0] - losses[best]
+    mean = np.average(gained, weights=weights)
+    error = math.sqrt(np.average((gained - mean) ** 2, weights=weights) / weights.sum())
+    return best if mean > EVIDENCE * error else 0

@@ -1,0 +1,86 @@
+"""The rows on which a short model is fitted: real ones, mixed-up ones, and held-out ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orangecontrib.rules.learners.ensemble.pool import Pool
+from orangecontrib.rules.search.binned import MISSING
+
+# Few rows leave much of what the pool knows unsaid, so mixtures of them, labelled by the pool,
+# are fitted too. With many rows they add nothing.
+MIXED_ROWS, MIXED_BELOW = 768, 2_000
+MIXED_WEIGHT = 1.5  # against 1 for the real rows
+MAX_MIXING = 0.6
+SHARPNESS = 3  # boosted trees disagree on purpose, so the pool's raw vote is too modest
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """Rows in that order, filled up to whole words with rows of no weight."""
+
+    codes: np.ndarray  # uint8 (columns, rows); only the columns that the pool uses are filled
+    y: np.ndarray  # int32 (rows,)
+    real: np.ndarray  # (rows,): the weight of real training rows, balanced if asked
+    w: np.ndarray  # (rows,): the weight in the fit
+    wanted: np.ndarray  # (classes, rows): that weight, shared out among the classes
+    origins: np.ndarray  # int64 (rows,): the training or held-out row that each is most like
+    held: slice
+
+
+def make_workbench(
+    pool: Pool,
+    used: np.ndarray,
+    held_codes: np.ndarray,
+    held_y: np.ndarray,
+    rng: np.random.Generator,
+) -> Workbench:
+    data = pool.binned
+    n_real, n_mixed = data.n_rows, MIXED_ROWS if data.w.sum() < MIXED_BELOW else 0
+    mixed, held = (
+        slice(n_real, n_real + n_mixed),
+        slice(n_real + n_mixed, n_real + n_mixed + len(held_y)),
+    )
+    size = -(-held.stop // 64) * 64
+    codes = np.zeros((data.n_columns, size), dtype=np.uint8)
+    y, origins = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.int64)
+    real, wanted = np.zeros(size), np.zeros((data.n_classes, size))
+    own = data.codes[used]
+    codes[used, :n_real], codes[used, held] = own, held_codes[used]
+    y[:n_real], y[held] = data.y, held_y
+    origins[:n_real], origins[held] = np.arange(n_real), n_real + np.arange(len(held_y))
+    real[:n_real] = data.w * pool.balance[data.y]
+    wanted[data.y, np.arange(n_real)] = real[:n_real]
+    if n_mixed:
+        first, second = _pairs(data.y, real[:n_real], n_mixed, rng)
+        codes[used, mixed] = _mix(own[:, first], own[:, second], data.categorical[used], rng)
+        origins[mixed] = first
+        taught = pool.probabilities(codes, rows=mixed) ** SHARPNESS
+        wanted[:, mixed] = taught.T / taught.sum(axis=1) * (MIXED_WEIGHT * real.sum() / n_mixed)
+        wanted /= 1 + MIXED_WEIGHT
+    return Workbench(codes, y, real, wanted.sum(axis=0), wanted, origins, held)
+
+
+def _pairs(
+    y: np.ndarray, w: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows drawn by weight, each with a partner; for half of them, one of their own class."""
+    order = np.argsort(y, kind="stable")
+    ends = w[order].cumsum()
+    spots = rng.random((2, size)) * ends[-1]
+    first = order[ends[:-1].searchsorted(spots[0], side="right")]
+    sizes, labels = np.bincount(y, w), y[first[::2]]
+    spots[1, ::2] = sizes.cumsum()[labels] - sizes[labels] * spots[1, ::2] / ends[-1]
+    return first, order[ends[:-1].searchsorted(spots[1], side="right")]
+
+
+def _mix(
+    first: np.ndarray, second: np.ndarray, categorical: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Numbers move part of the way to the partner's; categories and unknowns are swapped."""
+    way = rng.random(first.shape[1], dtype=np.float32) * MAX_MIXING
+    mixed = np.rint(first + (second.astype(np.float32) - first) * way).astype(np.uint8)
+    whole = np.nonzero(categorical[:, None] | (first == MISSING) | (second == MISSING))
+    swapped = rng.random(len(whole[0]), dtype=np.float32) < MAX_MIXING / 2
+    mixed[whole] = np.where(swapped, second[whole], first[whole])
+    return mixed
