@@ -4,119 +4,95 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from orangecontrib.rules.learners.rulesis.network import Network
 from orangecontrib.rules.learners.rulesis.simplification_kernels import best_bound
 from orangecontrib.rules.search.binned import UNKNOWN, Binned, make_test
 
-P = dict(
-    seeds=32,
-    fade=0.4,
-    m=(4.0, 16.0),
-    grow=0,
-    price=0.5,
-    null=0.7,
-    scale=1.0,
-    part=1,
-    rest=0.02,
-    maxlen=10,
-    drop=0.0,
-    order=0,
-)
+MAX_CONDITIONS = 10
+FADING = 0.4  # what is left of a row's claim to a rule each time that it gets one
+FADED = 0.02
+M_ESTIMATES = (4.0, 16.0)  # in turn, for narrower and for broader candidates
+
 Tests = tuple[int, ...]
 
 
 class Generaliser:
     """Loosens the antibodies of one class, those first whose antigens have the fewest rules yet."""
 
-    def __init__(self, network: Network, binned: Binned, sample: Binned, label: int) -> None:
-        self.sample, self.codes = sample, binned.codes
-        state = network.state
-        rows = np.flatnonzero((state["weight"] > 0) & (sample.row_of >= 0))
-        rows = rows[sample.y[sample.row_of[rows]] == label]
-        rows = rows[np.lexsort((state["rank"][rows], sample.row_of[rows]))]
-        self.places, self.founders = sample.row_of[rows], state["founder"][rows]
-        self.ranks, self.weights = state["rank"][rows], state["weight"][rows]
-        # Antibodies are numbered in the binned order, which does not depend on the table's.
-        _, first, bodies = np.unique(self.founders, return_index=True, return_inverse=True)
-        self.bodies = first[bodies]
-        self.foreign = (sample.y != label).view(np.uint8)
-        self.share = float(sample.w[sample.y == label].sum() / sample.w.sum())
-        self.covers: dict[int, np.ndarray] = {}
+    def __init__(self, data: Binned, founders: np.ndarray, label: int) -> None:
+        """`founders` names the antibody of each of the rows of `data`."""
+        self.data, self.label, self.founders = data, label, founders
+        self.foreign = (data.y != label).view(np.uint8)
+        self._covers: dict[int, np.ndarray] = {}
 
-    def candidates(self, n_seeds: int) -> Iterator[tuple[int, list[Tests]]]:
-        """For each antibody in turn, its founder and the rules that it gives."""
-        novelty, own = np.ones(self.sample.n_rows), self.foreign == 0
-        for turn in range(n_seeds):
-            need = self.weights * novelty[self.places]
-            if novelty[own].max() < P["rest"]:
+    def candidates(self, n_turns: int) -> Iterator[tuple[int, dict[Tests, np.ndarray]]]:
+        """For each antibody in turn: its founder, and its rules with their class counts."""
+        data, own = self.data, np.flatnonzero(self.foreign == 0)
+        # Number antibodies in the binned order, so that ties do not depend on the table's.
+        _, first, groups = np.unique(self.founders[own], return_index=True, return_inverse=True)
+        antibodies, claims = first[groups], np.ones(data.n_rows)
+        for turn in range(n_turns):
+            if claims[own].max() < FADED:
                 return
-            members = np.flatnonzero(
-                self.bodies == np.bincount(self.bodies, need).round(9).argmax()
-            )
-            if P["part"]:
-                fresh = novelty[self.places[members]]
-                members = members[fresh >= fresh.max() * 0.9]
-            if P["part"] == 2 and turn % 2:
-                members = members[self.ranks[members].argsort()[: (len(members) + 1) // 2]]
-            codes = self.sample.codes[:, self.places[members]]
-            box = codes.min(axis=1), codes.max(axis=1)
-            m = P["m"][turn % len(P["m"])]
-            grown = self._grow(box, self.sample.w * np.where(own, novelty, 1), m)
-            refined = self._refine(box, grown, m)
-            found = [grown[:length] for length in range(1, len(grown) + 1)] + [refined]
-            yield int(self.founders[members[0]]), [tests for tests in found if tests]
-            novelty[self._rows(refined) if refined else self.places[members]] *= P["fade"]
+            w = data.w * claims
+            members = own[antibodies == np.bincount(antibodies, w[own]).round(9).argmax()]
+            codes = data.codes.take(members, axis=1)
+            box = np.array([codes.min(axis=1), codes.max(axis=1)], dtype=np.int64)
+            grown = self._grow(box, w)
+            refined = self._refine(box, grown, M_ESTIMATES[turn % len(M_ESTIMATES)])
+            found = dict.fromkeys([*(grown[: n + 1] for n in range(len(grown))), refined])
+            yield int(self.founders[members[0]]), dict(filter(None, map(self._checked, found)))
+            served = self._rows(refined) if refined else members
+            claims[served[self.foreign[served] == 0]] *= FADING
 
-    def _grow(self, box: tuple[np.ndarray, ...], w: np.ndarray, m) -> Tests:
+    def _grow(self, box: np.ndarray, w: np.ndarray) -> Tests:
         """Take over the antibody's bounds one at a time, each as wide as is best."""
         tests: Tests = ()
-        while len(tests) < P["maxlen"]:
+        while len(tests) < MAX_CONDITIONS:
             rows = self._rows(tests)
-            other, total = w[rows] @ self.foreign[rows], w[rows].sum()
-            if not other:
+            errors = w[rows] @ self.foreign[rows] / w[rows].sum()
+            best = self._best(box, rows, w, max(1 - errors, 1e-12), 0.0) if errors else ()
+            if not best:
                 break
-            test, _ = self._best(box, rows, w, max(1 - other / total, 1e-12), 0.0)
-            if test is None:
-                break
-            tests += (test,)
+            tests += best
         return tests
 
-    def _refine(self, box: tuple[np.ndarray, ...], tests: Tests, m: float) -> Tests:
+    def _refine(self, box: np.ndarray, tests: Tests, m: float) -> Tests:
         """Drop or exchange each condition, the last first, in the light of the others."""
-        w = self.sample.w
+        w = self.data.w
+        share = 1 - w @ self.foreign / w.sum()
         for position in reversed(range(len(tests))):
-            others = tests[:position] + tests[position + 1 :]
-            test, _ = self._best(box, self._rows(others), w, self.share, m)
-            tests = others if test is None else (*tests[:position], test, *tests[position + 1 :])
+            before, after = tests[:position], tests[position + 1 :]
+            tests = before + self._best(box, self._rows(before + after), w, share, m) + after
         return tests
 
     def _best(
-        self, box: tuple[np.ndarray, ...], rows: np.ndarray, w: np.ndarray, base: float, m: float
-    ) -> tuple[int | None, float]:
-        data = self.sample
-        column, kind, code, score = best_bound(
-            data.codes, data.n_bins, data.categorical, *box, rows, self.foreign, w, base, m
+        self, box: np.ndarray, rows: np.ndarray, w: np.ndarray, base: float, m: float
+    ) -> Tests:
+        data = self.data
+        column, kind, code = best_bound(
+            data.codes, data.n_bins, data.categorical, box, rows, self.foreign, w, float(base), m
         )
-        if column < 0:
-            return None, score
-        return make_test(column, kind, *([] if kind == UNKNOWN else [code])), score
+        return () if column < 0 else (make_test(column, kind, *[code] * (kind != UNKNOWN)),)
 
-    def _rows(self, tests: Tests) -> np.ndarray:
-        covered = np.ones(self.sample.n_rows, dtype=bool)
-        for test in tests:
-            if test not in self.covers:
-                self.covers[test] = self.sample.cover([test])
-            covered &= self.covers[test]
-        return np.flatnonzero(covered)
-
-    def tidy(self, tests: Tests) -> Tests | None:
-        """Without conditions that exclude no row; None unless most of its rows are of the class."""
+    def _checked(self, tests: Tests) -> tuple[Tests, np.ndarray] | None:
+        """Without conditions that exclude no row; None unless the class is the commonest."""
         rows = self._rows(tests)
-        counts = np.bincount(self.sample.y[rows], self.sample.w[rows])
-        if self.sample.w[rows] @ (1 - self.foreign[rows]) <= counts.max() * (1 - 1e-9):
+        counts = np.bincount(self.data.y[rows], self.data.w[rows], self.data.n_classes)
+        if not tests or counts[self.label] < counts.max():
             return None
         for test in tests:
             others = tuple(other for other in tests if other != test)
-            if others and len(self._rows(others)) == len(rows):
+            if others and np.count_nonzero(self._cover(others)) == len(rows):
                 tests = others
-        return tuple(sorted(set(tests)))
+        return tuple(sorted(set(tests))), counts
+
+    def _rows(self, tests: Tests) -> np.ndarray:
+        return self._cover(tests).nonzero()[0]
+
+    def _cover(self, tests: Tests) -> np.ndarray:
+        covered = np.ones(self.data.n_rows, dtype=bool)
+        for test in tests:
+            if test not in self._covers:
+                self._covers[test] = self.data.cover([test])
+            covered &= self._covers[test]
+        return covered

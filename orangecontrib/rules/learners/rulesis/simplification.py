@@ -1,25 +1,52 @@
 """Simplifying the active layer into a short rule set."""
 
-import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from Orange.data import Domain
+from scipy.special import rel_entr
 
 from orangecontrib.rules.core.conditions import simplify
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel, default_smoothing
 from orangecontrib.rules.core.progress import Progress
-from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.rules import Rule, RuleTable
 from orangecontrib.rules.learners.rulesis import steps
-from orangecontrib.rules.learners.rulesis.generalising import Generaliser, P
+from orangecontrib.rules.learners.rulesis.generalising import Generaliser
 from orangecontrib.rules.learners.rulesis.narration import Narrator
 from orangecontrib.rules.learners.rulesis.network import Network
-from orangecontrib.rules.learners.rulesis.simplification_kernels import find_move, rank_rules
+from orangecontrib.rules.learners.rulesis.selecting import condition_information, select_rules
 from orangecontrib.rules.search.binned import Binned
 
-MAX_ROWS = 20_000
-MAX_KEYS = 1 << 26
+MAX_ROWS = 30_000  # beyond which a sample of each class stands for the rest
+MAX_CELLS = 1 << 23
+MAX_KEYS = 1 << 25  # candidates times rows
+TURNS_A_CLASS, TURNS_IN_ALL = 32, 1000  # antibodies that are loosened
+
+
+def simplified_rules(
+    network: Network, binned: Binned, progress: Progress, narrator: Narrator | None
+) -> tuple[Rule, ...]:
+    if binned.n_classes < 2 or not binned.n_columns:
+        return ()
+    sample = _sample(binned, min(MAX_ROWS, max(MAX_CELLS // binned.n_columns, 2000)))
+    candidates = _candidates(network, sample, progress.part(0, 0.6), narrator)
+    rules: list[Rule] = []
+    price = 0.0
+    if _any_beyond_chance(candidates, sample):
+        model = _as_model(candidates, sample)
+        sample = _sample(sample, MAX_KEYS // len(candidates))
+        antigens = _antigens(network, sample)
+        chosen, price = select_rules(model, network, sample, antigens, progress.part(0.6, 1))
+        rules = sorted(candidates.take(np.sort(chosen)), key=lambda r: (r.target, -max(r.counts)))
+    if len({rule.target for rule in rules}) < 2:  # then every row would get the same class
+        rules = []
+    uncounted = tuple(replace(rule, counts=()) for rule in rules)
+    if narrator is not None:
+        narrator.tell(steps.Selected(uncounted, len(candidates), price))
+    return uncounted
 
 
 def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
@@ -31,121 +58,70 @@ def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
             ends = binned.edges[column, : binned.n_bins[column]]
             ends = ends[np.isfinite(ends)]
             if len(ends) and 1e-300 < (span := float(ends.max()) - float(ends.min())) < 1e300:
-                scales[name] = float(f"{span * P['scale']:.2g}")
+                scales[name] = float(f"{span:.2g}")
     return scales
 
 
-def simplified_rules(
-    network: Network, binned: Binned, progress: Progress, narrator: Narrator | None
-) -> tuple[Rule, ...]:
-    sample = _sample(binned)
-    condition = cache(binned.condition)
-    candidates: dict[Rule, np.ndarray] = {}
-    for label in range(sample.n_classes if sample.n_classes > 1 and sample.n_columns else 0):
-        generaliser = Generaliser(network, binned, sample, label)
-        for turn, (founder, found) in enumerate(generaliser.candidates(P["seeds"])):
-            progress(0.6 * (label + turn / P["seeds"]) / sample.n_classes)
-            rules = []
-            for tests in filter(None, map(generaliser.tidy, dict.fromkeys(found))):
-                rule = Rule(
-                    simplify(map(condition, tests), binned.domain), binned.class_name(label)
-                )
-                rows = generaliser._rows(tests)
-                candidates[rule] = np.bincount(sample.y[rows], sample.w[rows], sample.n_classes)
-                rules.append(rule)
+def _candidates(
+    network: Network, data: Binned, progress: Progress, narrator: Narrator | None
+) -> RuleTable:
+    founders = network.state["founder"][_antigens(network, data)]
+    n_turns = min(TURNS_A_CLASS, max(TURNS_IN_ALL // data.n_classes, 2))
+    condition = cache(data.condition)
+    rules: dict[tuple[int, tuple[int, ...]], Rule] = {}
+    for label in range(data.n_classes):
+        turns = Generaliser(data, founders, label).candidates(n_turns)
+        for turn, (founder, found) in enumerate(turns):
+            progress((label + turn / n_turns) / data.n_classes)
+            for tests, counts in found.items():
+                if (label, tests) not in rules:
+                    conditions = simplify(map(condition, tests), data.domain)
+                    wide = tuple(data.widen(counts).tolist())
+                    rules[label, tests] = Rule(conditions, data.class_name(label), wide)
             if narrator is not None and narrator.listening:
-                narrator.tell(steps.Generalised(narrator.active(founder), tuple(rules)))
-    rules, price = _select(network, sample, candidates, progress.part(0.6, 1))
-    if narrator is not None:
-        narrator.tell(steps.Selected(rules, len(candidates), price))
-    return rules
+                told = tuple(replace(rules[label, tests], counts=()) for tests in found)
+                narrator.tell(steps.Generalised(narrator.active(founder), told))
+    return RuleTable.of(rules.values(), data.domain.class_var.values)
 
 
-def _sample(binned: Binned) -> Binned:
-    if binned.n_rows <= MAX_ROWS:
-        return binned
-    w = np.zeros(binned.n_rows)
-    for label in range(binned.n_classes):
-        rows = np.flatnonzero(binned.y == label)
-        kept = rows[
-            : max(len(rows) * MAX_ROWS // binned.n_rows, MAX_ROWS // binned.n_classes // 4, 1)
-        ]
-        w[kept] = binned.w[kept] * len(rows) / len(kept)
-    return binned.weighted(w)
+def _any_beyond_chance(candidates: RuleTable, data: Binned) -> bool:
+    """Whether some rule says more about the classes than it takes to name its conditions."""
+    inside, totals = candidates.counts[:, data.classes], data.class_weights()
+    information = np.zeros(len(candidates))
+    for counts in (inside, np.maximum(totals - inside, 0)):
+        expected = counts.sum(axis=1, keepdims=True) * totals / totals.sum()
+        information += rel_entr(counts, expected).sum(axis=1)
+    return bool((information > candidates.lengths * condition_information(data)).any())
 
 
-def _select(network, sample, candidates, progress):
-    if not candidates:
-        return (), 0.0
-    domain = sample.domain
-    counts = sample.widen(np.array(list(candidates.values())))
-    rules = [Rule(r.conditions, r.target, tuple(c)) for r, c in zip(candidates, counts.tolist())]
-    prior = sample.widen(sample.class_weights()).tolist()
-    model = RuleModel(
-        domain,
-        rules,
-        Rule((), rules[0].target),
+def _as_model(candidates: RuleTable, data: Binned) -> RuleModel:
+    """All candidates in one model, over just their columns, to ask it how it would decide."""
+    used = sorted(map(data.domain.index, candidates.columns))
+    return RuleModel(
+        Domain([data.domain.attributes[column] for column in used], data.domain.class_var),
+        candidates,
+        Rule((), data.class_name(0)),
         Decision.NEAREST,
-        smoothing=default_smoothing(prior),
+        smoothing=default_smoothing(data.widen(data.class_weights()).tolist()),
+        scales=column_scales(data, candidates.columns),
     )
-    model = model.replace(scales=column_scales(sample, model.rules.columns))
-    rows = np.empty(sample.n_rows + 1, dtype=np.int64)
-    rows[sample.row_of] = np.arange(len(sample.row_of))
-    decider = model.decider
-    ranks = np.empty(len(rules))
-    ranks[decider.order] = np.arange(len(rules)) / len(rules)
-    keys = np.empty((len(rules), sample.n_rows), dtype=np.float32)
-    for start in range(0, sample.n_rows, 512):
-        progress(0.3 * start / sample.n_rows)
-        part = slice(start, min(start + 512, sample.n_rows))
-        for block in decider.matcher.blocks(network.data.X[rows[part]]):
-            distances = decider.distances(block, np.arange(len(block.values)))
-            keys[:, part][:, block.rows] = np.where(
-                block.unpack(block.rules), ranks[:, None] - 1, distances + 1e-3 * ranks[:, None]
-            )
-    labels = {sample.class_name(label): label for label in range(sample.n_classes)}
-    targets = np.array([*(labels[rule.target] for rule in rules), -1], dtype=np.int32)
-    lengths = model.rules.lengths.astype(float)
-    y, w = sample.y, sample.w
-    total, k = w.sum(), sample.n_classes
-    nats = math.log(2 * np.minimum(sample.n_bins, 16).sum())
-    chosen = np.unique(targets[:-1], return_index=True)[1]
-    top, top_keys = np.empty((len(y), 2), dtype=np.int64), np.empty((len(y), 2), dtype=np.float32)
-    everything = np.arange(len(y))
-    rank_rules(keys, chosen, everything, top, top_keys)
-    errors = lambda: w @ (targets[top[:, 0]] != y)
 
-    def length(e):
-        e = min(max(e, 1e-9), total * (k - 1) / k)
-        return -e * math.log(e / total / (k - 1)) - (total - e) * math.log(1 - e / total)
 
-    price = 0.0
-    for sweep in range(12):
-        e = errors()
-        if sweep < 6:
-            price = P["price"] * nats / max(math.log((total - e + 1) * (k - 1) / (e + 1)), 0.5)
-            price *= P.get("warm", 0.5) if sweep == 0 else 1
-        position, moved = 0, False
-        while position < len(rules):
-            progress(0.3 + 0.7 * (sweep + position / len(rules)) / 12)
-            position, add, dropped = find_move(
-                position, len(rules), keys, targets, price * lengths, y, w, chosen, top, top_keys
-            )
-            if add or dropped >= 0:
-                moved = True
-                stale = (top == dropped).any(axis=1)
-                if add:
-                    stale |= keys[position] < top_keys[:, 1]
-                    chosen = np.append(chosen, position)
-                chosen = chosen[chosen != dropped]
-                rank_rules(keys, chosen, np.flatnonzero(stale), top, top_keys)
-        if not moved and sweep:
-            break
-    table = np.zeros((k, k))
-    np.add.at(table, (targets[top[:, 0]], y), w)
-    expected = np.outer(table.sum(1), table.sum(0)) / total
-    gain = (table[table > 0] * np.log(table[table > 0] / expected[table > 0])).sum()
-    if gain <= P["null"] * nats * max(lengths[chosen].sum() - 1, 1) and errors() > 0:
-        return (), price
-    chosen = sorted(chosen, key=lambda i: (targets[i], -counts[i].max(), i))
-    return tuple(Rule(rules[i].conditions, rules[i].target) for i in chosen), price
+def _sample(data: Binned, n_rows: int) -> Binned:
+    """About `n_rows`, with rare classes kept whole. Binned rows are in an order as if random."""
+    if data.n_rows <= n_rows:
+        return data
+    sizes = np.bincount(data.y)
+    quotas = np.maximum(sizes * n_rows // data.n_rows, n_rows // data.n_classes // 4 + 1)
+    order = np.argsort(data.y, kind="stable")
+    places = np.empty(data.n_rows, dtype=np.int64)
+    places[order] = np.arange(data.n_rows) - np.repeat(sizes.cumsum() - sizes, sizes)
+    kept = data.w * (places < quotas[data.y])
+    return data.weighted(kept * (data.class_weights() / data.class_weights(kept))[data.y])
+
+
+def _antigens(network: Network, data: Binned) -> np.ndarray:
+    """For each binned row, one of the network's antigens that it stands for."""
+    rows = np.flatnonzero((network.state["weight"] > 0) & (data.row_of >= 0))
+    rows = rows[np.argsort(network.state["rank"][rows], kind="stable")]
+    return rows[np.unique(data.row_of[rows], return_index=True)[1]]

@@ -3,48 +3,41 @@
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel
-from orangecontrib.rules.search.binned import (
-    ABOVE,
-    AMONG,
-    AT_MOST,
-    MISSING,
-    NOT_AMONG,
-    UNKNOWN,
-)
+from orangecontrib.rules.search.binned import ABOVE, AMONG, AT_MOST, MISSING, NOT_AMONG, UNKNOWN
+
+TINY = 1e-9
+GUESS = 0.9  # a row that is only near its rule earns this share, so that rules come to cover rows
 
 
 @kernel
 def merit(own: float, other: float, base: float, m: float) -> float:
-    """With m > 0 the m-estimate around `base`; else own weight times the gain in log precision."""
+    """With m > 0 the m-estimate around precision `base`; with m = 0 FOIL's gain over it."""
     if m > 0:
         return (own + m * base) / (own + other + m)
-    return own * np.log((own + 1e-9) / ((own + other + 1e-9) * base))
+    return own * np.log((own + TINY) / ((own + other + TINY) * base))
 
 
 @kernel
 def best_bound(
-    codes: np.ndarray,  # uint8 (columns, rows)
+    codes: np.ndarray,  # uint8 (columns, all rows)
     n_bins: np.ndarray,  # int32 (columns,)
     categorical: np.ndarray,  # bool (columns,)
-    low: np.ndarray,  # uint8 (columns,): the least and the greatest code of the antibody
-    high: np.ndarray,
+    box: np.ndarray,  # int64 (2, columns): the least and the greatest code of the antibody
     rows: np.ndarray,  # int64: those that meet the rule so far
     foreign: np.ndarray,  # uint8 (all rows,): 1 for other classes
     w: np.ndarray,  # float64 (all rows,)
     base: float,
     m: float,
-) -> tuple[int, int, int, float]:
-    """Column (or -1), kind, bin and merit of the best test that the whole antibody passes."""
+) -> tuple[int, int, int]:
+    """Column, kind and bin of the best test that the whole antibody passes; -1 if none pays."""
     totals, counts = np.zeros(2), np.zeros((256, 2))
     for row in rows:
         totals[foreign[row]] += w[row]
-    best, found = merit(totals[0], totals[1], base, m) + 1e-9, (-1, 0, 0)
+    best, found = merit(totals[0], totals[1], base, m), (-1, 0, 0)
     for column in range(len(codes)):
-        n, first, last = n_bins[column], np.int64(low[column]), np.int64(high[column])
-        if (first < last and last == MISSING) or (first == 0 and last == n - 1 and n > 1):
+        n, first, last = n_bins[column], box[0, column], box[1, column]
+        if first < last and (last == MISSING or categorical[column] or last - first == n - 1):
             continue  # a wildcard, or as good as one
-        if categorical[column] and first < last:
-            continue
         for code in range(n):
             counts[code, 0] = counts[code, 1] = 0.0
         counts[MISSING, 0] = counts[MISSING, 1] = 0.0
@@ -53,37 +46,35 @@ def best_bound(
         known_own, known_other = totals[0] - counts[MISSING, 0], totals[1] - counts[MISSING, 1]
         if first == MISSING or categorical[column]:
             score = merit(counts[first, 0], counts[first, 1], base, m)
-            if score > best + 1e-9:
+            if score > best + TINY:
                 best, found = score, (column, UNKNOWN if first == MISSING else AMONG, first)
             for code in range(n if first != MISSING and n > 2 else 0):
-                own, other = known_own - counts[code, 0], known_other - counts[code, 1]
-                score = merit(own, other, base, m)
-                if code != first and score > best + 1e-9:
+                score = merit(known_own - counts[code, 0], known_other - counts[code, 1], base, m)
+                if code != first and score > best + TINY:
                     best, found = score, (column, NOT_AMONG, code)
             continue
         own, other, previous = 0.0, 0.0, -1
         for code in range(n):
             if counts[code, 0] + counts[code, 1] == 0:
                 continue
-            # A cut between this bin and the previous; it pays only if it shuts out other classes.
-            if previous >= 0:
+            if previous >= 0:  # a cut midway between the two pays only if it shuts others out
                 score, kind, cut = -np.inf, AT_MOST, (previous + code - 1) // 2
                 if code > last and counts[code, 1] > 0:
                     score, cut = merit(own, other, base, m), max(cut, last)
                 elif previous < first and counts[previous, 1] > 0:
                     score = merit(known_own - own, known_other - other, base, m)
                     kind, cut = ABOVE, min(cut, first - 1)
-                if score > best + 1e-9:
+                if score > best + TINY:
                     best, found = score, (column, kind, cut)
             own, other, previous = own + counts[code, 0], other + counts[code, 1], code
-    return found[0], found[1], found[2], best
+    return found
 
 
 @kernel
 def rank_rules(
     keys: np.ndarray, chosen: np.ndarray, rows: np.ndarray, top: np.ndarray, top_keys: np.ndarray
 ) -> None:
-    """For `rows`, set `top` and `top_keys` (rows, 2) to the two `chosen` rules of least key."""
+    """For `rows`, set `top` and `top_keys` to the two `chosen` rules of least key."""
     for row in rows:
         top[row, 0] = top[row, 1] = -1
         top_keys[row, 0] = top_keys[row, 1] = np.inf
@@ -101,45 +92,47 @@ def rank_rules(
 def find_move(
     start: int,
     stop: int,
-    keys: np.ndarray,  # float32 (rules, rows): the rule of least key decides a row
-    targets: np.ndarray,  # int32 (rules + 1,), ending in -1
+    keys: np.ndarray,  # float32 (rules, rows): the least decides a row; negative if it matches
+    earnings: np.ndarray,  # float64 (rules + 1, classes), for deciding a row; the last are 0
     costs: np.ndarray,  # float64 (rules,)
     y: np.ndarray,  # int32 (rows,)
     w: np.ndarray,  # float64 (rows,)
     chosen: np.ndarray,  # int64
     top: np.ndarray,  # int64 (rows, 2)
     top_keys: np.ndarray,  # float32 (rows, 2)
-) -> tuple[int, bool, int]:
-    """The first rule from `start` at which errors plus costs can fall (or `stop`), whether to add
-    it, and which chosen rule to remove (or -1)."""
-    worth, change = np.zeros(len(keys)), np.zeros(len(keys))
-    first_right, second_right = np.empty(len(y)), np.empty(len(y))
+) -> tuple[int, int]:
+    """A rule to add, from `start` to `stop`, and one to remove, that raise earnings less costs.
+
+    Either may be -1. Knowing each row's two best rules, one pass tries a rule against all the
+    chosen ones, as FasterPAM does with medoids.
+    """
+    worth, change, earned = np.zeros(len(keys)), np.zeros(len(keys)), np.empty((len(y), 2))
     for row in range(len(y)):
-        first_right[row] = w[row] * (targets[top[row, 0]] == y[row])
-        second_right[row] = w[row] * (targets[top[row, 1]] == y[row])
-        worth[top[row, 0]] += first_right[row] - second_right[row]
-    best, dropped = 1e-7, -1
+        for place in range(2):
+            share = 1.0 if top_keys[row, place] < 0 else GUESS
+            earned[row, place] = w[row] * earnings[top[row, place], y[row]] * share
+        worth[top[row, 0]] += earned[row, 0] - earned[row, 1]
+    saving, dropped = TINY, -1
     for rule in chosen:
-        if len(chosen) > 1 and costs[rule] - worth[rule] > best:
-            best, dropped = costs[rule] - worth[rule], rule
+        if len(chosen) > 1 and costs[rule] - worth[rule] > saving:
+            saving, dropped = costs[rule] - worth[rule], rule
     if dropped >= 0:
-        return start, False, dropped
+        return -1, dropped
     for new in range(start, stop):
         gain = -costs[new]
         for row in range(len(y)):
             if keys[new, row] < top_keys[row, 1]:
-                right = w[row] * (targets[new] == y[row])
+                offer = w[row] * earnings[new, y[row]] * (1.0 if keys[new, row] < 0 else GUESS)
                 if keys[new, row] < top_keys[row, 0]:
-                    gain += right - first_right[row]
-                    change[top[row, 0]] -= first_right[row] - second_right[row]
-                else:
-                    change[top[row, 0]] -= right - second_right[row]
+                    gain += offer - earned[row, 0]
+                    offer = earned[row, 0]
+                change[top[row, 0]] -= offer - earned[row, 1]
         saving, dropped, present = 0.0, -1, False
         for rule in chosen:
             present |= rule == new
             if costs[rule] - worth[rule] - change[rule] > saving:
                 saving, dropped = costs[rule] - worth[rule] - change[rule], rule
             change[rule] = 0.0
-        if gain + saving > 1e-7 and not present:
-            return new, True, dropped
-    return stop, False, -1
+        if gain + saving > 1e-6 and not present:
+            return new, dropped
+    return -1, -1

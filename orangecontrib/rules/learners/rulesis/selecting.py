@@ -1,0 +1,126 @@
+"""The second half of simplification: choosing the candidates that are worth their conditions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.learners.rulesis.network import Network, read_cells
+from orangecontrib.rules.learners.rulesis.simplification_kernels import find_move, rank_rules
+from orangecontrib.rules.search.binned import Binned
+
+PRICE = 0.45  # of a condition, as a share of the information that it takes to name one
+IMPURITY_COST = 0.1  # of each row of another class that a rule matches, even if it is overruled
+MUTANT_ROWS = 2000  # a smaller table is filled up to this with mutants
+MUTANT_SHARE = 0.75  # of a row's weight that goes to its mutants
+MUTATION = 1.33  # times rows ** -0.2, as for a kernel density: a share of a difference of two rows
+MAX_SWEEPS, REPRICED_SWEEPS = 12, 6
+BLOCK_KEYS = 1 << 19
+SEARCH_KEYS = 1 << 24  # read between two chances to cancel
+
+
+class Trials(NamedTuple):
+    """The rows on which sets of rules are compared, as `find_move` takes them."""
+
+    keys: np.ndarray
+    y: np.ndarray
+    w: np.ndarray
+
+
+def condition_information(data: Binned) -> float:
+    """The nats that it takes to name a condition. Neighbouring thresholds say much the same."""
+    return math.log(2 * np.minimum(data.n_bins, 16).sum())
+
+
+def select_rules(
+    candidates: RuleModel, network: Network, data: Binned, antigens: np.ndarray, progress: Progress
+) -> tuple[np.ndarray, float]:
+    """The indices of the chosen rules, and the price of a condition in training errors.
+
+    `antigens` has a row of the network for each of `data`.
+    """
+    keys, y, w = _trials(candidates, network, data, antigens, progress.part(0, 0.4))
+    rules = candidates.rules
+    shares = candidates.decider.scores[:, data.classes]
+    right = candidates.decider.targets[:, None] == data.classes
+    # Half for the right class and half for the Brier score, which favours precise rules.
+    earnings = np.ascontiguousarray(right + shares + (1 - (shares**2).sum(axis=1)[:, None]) / 2) / 2
+    earnings[-1] = 0
+    impurity = IMPURITY_COST * (rules.counts.sum(axis=1) - rules.counts.max(axis=1))
+
+    chosen = np.sort(np.unique(rules.targets, return_index=True)[1])
+    top, top_keys = np.empty((len(y), 2), dtype=np.int64), np.empty((len(y), 2), dtype=np.float32)
+    rank_rules(keys, chosen, np.arange(len(y)), top, top_keys)
+    for sweep in range(MAX_SWEEPS):
+        if sweep < REPRICED_SWEEPS:
+            price = _price(data, w @ ~right[top[:, 0], y])
+        # The first sweep starts from few rules with many errors, which overprices conditions.
+        costs = (price if sweep else price / 2) * rules.lengths + impurity
+        start, moved = 0, not sweep
+        while start < len(rules):
+            progress(1 - 0.6 * 0.7 ** (sweep + start / len(rules)))
+            stop = min(start + SEARCH_KEYS // len(y) + 1, len(rules))
+            new, old = find_move(start, stop, keys, earnings, costs, y, w, chosen, top, top_keys)
+            if new < 0 and old < 0:
+                start = stop
+                continue
+            moved, chosen = True, chosen[chosen != old]
+            stale = (top[:, 0] == old) | (top[:, 1] == old)
+            if new >= 0:
+                start, chosen = new + 1, np.append(chosen, new)
+                stale |= keys[new] < top_keys[:, 1]
+            rank_rules(keys, chosen, stale.nonzero()[0], top, top_keys)
+        if not moved:
+            break
+    return chosen, price
+
+
+def _price(data: Binned, errors: float) -> float:
+    """By description length: the rarer errors are, the more it is worth to remove one."""
+    odds = (data.w.sum() - errors + 1) * (data.n_classes - 1) / (errors + 1)
+    return PRICE * condition_information(data) / math.log(max(odds, 1.65))
+
+
+def _trials(
+    candidates: RuleModel, network: Network, data: Binned, antigens: np.ndarray, progress: Progress
+) -> Trials:
+    """The rows, and if they are few, mutants of them, so that rules with a margin win.
+
+    A mutant's numbers are moved by part of the difference between two rows of its class.
+    """
+    attributes, decider = candidates.domain.attributes, candidates.decider
+    columns = np.array([data.domain.index(variable.name) for variable in attributes])
+    numeric = np.array([variable.is_continuous for variable in attributes])
+    n_mutants = MUTANT_ROWS // data.n_rows if numeric.any() else 0
+    if n_mutants > 1:
+        values = read_cells(network.data.X, antigens, columns)
+        values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])
+        shares = [1 - MUTANT_SHARE] + [MUTANT_SHARE / n_mutants] * n_mutants
+        y, w = np.tile(data.y, len(shares)), np.outer(shares, data.w).ravel()
+    else:
+        values, y, w = None, data.y, data.w
+
+    ranks = (decider.order.argsort() / len(decider.order)).astype(np.float32)[:, None]
+    keys = np.empty((len(ranks), len(y)), dtype=np.float32)
+    step = max(BLOCK_KEYS // len(ranks), 64)
+    for start in range(0, len(y), step):
+        progress(start / len(y))
+        part = slice(start, start + step)
+        X = read_cells(network.data.X, antigens[part], columns) if values is None else values[part]
+        for block in decider.matcher.blocks(X):
+            out = keys[:, part][:, block.rows]
+            out[:] = decider.distances(block, np.arange(len(block.values)))
+            out += ranks / 1000  # among rules as near, the most precise
+            np.copyto(out, ranks - 1, where=block.unpack(block.rules))
+    return Trials(keys, y, w)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _mutants(values: np.ndarray, numeric: np.ndarray, data: Binned, n_each: int) -> np.ndarray:
+    order, labels = np.argsort(data.y, kind="stable"), np.tile(data.y, n_each)
+    ends = (data.y[order].searchsorted(labels, side) for side in ("left", "right"))
+    first, second = order[np.random.default_rng(0).integers(*ends, size=(2, len(labels)))]
+    moves = np.nan_to_num(values[first] - values[second], posinf=0, neginf=0) * numeric
+    return np.tile(values, (n_each, 1)) + MUTATION * data.w.sum() ** -0.2 * moves
