@@ -39,15 +39,15 @@ class Beam:
         searched = np.packbits(w > 0, bitorder="little")
         self._covers[1, 0].view(np.uint8)[: len(searched)] = searched
         arrays = self.space, goal, w, shares, self.nodes, self._covers, self.best
-        width = self.nodes.shape[1]
-        for length in range(len(self.nodes) - 1):
-            for first in range(0, width, self._step):
-                pause()
-                kernels.expand(*arrays, length, first, min(first + self._step, width))
-            if self._scores[length + 1, 0] == -np.inf:
-                break
-            if on_level is not None:
-                on_level(length + 1)
+        width, first = self.nodes.shape[1], 0
+        while first < self.nodes.size - width and self._scores[first // width, 0] > -np.inf:
+            pause()
+            limit = first - first % width + width if on_level else self.nodes.size - width
+            stop = min(first + self._step, limit)
+            kernels.expand(*arrays, first, stop)
+            first = stop
+            if on_level is not None and first % width == 0:
+                on_level(first // width)
         return self.draft(self.best[0])
 
     def draft(self, node: np.void) -> Draft | None:

@@ -1,6 +1,7 @@
 """Kernels of CN2+: scoring every refinement of a rule, for the beam search and for pruning."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from orangecontrib.rules.learners.cn2plus.layout import (
     GAIN,
     LAPLACE,
     M_ESTIMATE,
-    MAX_OPTIONS,
     WRACC,
     Goal,
     Space,
@@ -32,12 +32,21 @@ from orangecontrib.rules.search.binned import (
 
 TINY = 1e-10  # scores and weights this close are equal
 EMPTY_SET = 0xFFFFFFFF
+NO_TEST = -1
 SET_COST = 0.5  # of each further category, as a share of the test's cost
 ONE = np.uint64(1)
 index = np.uint64  # an unsigned index is not checked for being negative
 
 
-@kernel
+def bare_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing. Without reference counts it compiles in half the time."""
+    compiled: Any = kernel(function)
+    if hasattr(compiled, "targetoptions"):  # not with NUMBA_DISABLE_JIT
+        compiled.targetoptions.update(_nrt=False, no_cfunc_wrapper=True)
+    return compiled
+
+
+@bare_kernel
 def passes(test: int, code: int) -> bool:
     kind, first = test >> KIND_SHIFT & 0xFF, test & 0xFF
     if kind < AMONG:
@@ -49,7 +58,7 @@ def passes(test: int, code: int) -> bool:
     return (code != MISSING) & (listed == (kind == AMONG))
 
 
-@kernel
+@bare_kernel
 def cost_share(test: int) -> float:
     """What a test costs, as a multiple of its column's cost."""
     if not AMONG <= test >> KIND_SHIFT & 0xFF <= NOT_AMONG:
@@ -58,7 +67,7 @@ def cost_share(test: int) -> float:
     return 1.0 + SET_COST * (further + (test >> 24 & 0xFF != MISSING))
 
 
-@kernel
+@bare_kernel
 def evidence(hits: float, total: float, chance: float) -> float:
     """The log-likelihood ratio of one class against the rest; -1 unless it beats `chance`."""
     if hits <= total * chance + TINY:
@@ -67,13 +76,13 @@ def evidence(hits: float, total: float, chance: float) -> float:
     return ratio + others * math.log(others / (total * (1 - chance))) if others > TINY else ratio
 
 
-@kernel
+@bare_kernel
 def beats(score: float, total: float, node: Any) -> bool:
     """Of equal scores the wider rule wins, and then the one found first."""
     return score > node.score + TINY or (score >= node.score - TINY and total > node.total + TINY)
 
 
-@kernel
+@bare_kernel
 def score_terms(goal: Goal, shares: np.ndarray, head: int) -> tuple[float, float, float, float]:
     """(b, c, d, e), with which a score is (hits + b * total + c) / (d * total + e).
 
@@ -90,7 +99,7 @@ def score_terms(goal: Goal, shares: np.ndarray, head: int) -> tuple[float, float
     return -0.5, 0.0, 0.0, 0.5
 
 
-@kernel
+@bare_kernel
 def list_tests(
     hits: np.ndarray,  # float64: by bin from `start` on, the weight of the rule's class
     totals: np.ndarray,  # float64: and of all classes
@@ -145,7 +154,7 @@ def list_tests(
     return n
 
 
-@kernel
+@bare_kernel
 def enter(beam: np.ndarray, node: Any) -> None:
     """Put `node` in its place in the beam, unless it is there with its tests in another order."""
     place = len(beam)
@@ -162,7 +171,7 @@ def enter(beam: np.ndarray, node: Any) -> None:
         beam[place] = node
 
 
-@kernel
+@bare_kernel
 def refine(
     space: Space,  # with the parent's `n_rows` rows, labels and weights
     goal: Goal,
@@ -177,11 +186,16 @@ def refine(
     rows, labels, weights = space.rows, space.labels, space.weights
     any_head = parent.head == ANY or (goal.free_head > 0)
     n_labels = len(counts) - 1 if any_head else 2
-    tests, sums = np.empty(MAX_OPTIONS, np.int64), np.empty((2, MAX_OPTIONS))
-    mass, whole, totals, node = np.zeros(n_labels), 0.0, counts[-1], best[1]
+    tests, sums, mass = space.tests, space.sums, space.mass
+    whole, totals, node = 0.0, counts[-1], best[1]
+    for label in range(n_labels):
+        mass[label] = 0.0
     for i in range(n_rows):
         mass[labels[i]] += weights[i]
         whole += weights[i]
+    n_present = 0
+    for label in range(n_labels):
+        n_present += mass[label] > 0
     floor = parent.score + 2 * TINY if goal.climbing and parent.length else -1e30
     first = 0
     while first < len(costs):
@@ -238,12 +252,19 @@ def refine(
                     if rises_for >= 0 and kind < AMONG and (kind == ABOVE) != (rises_for == head):
                         continue
                     if goal.measure == ENTROPY:
-                        if goal.free_head:
-                            score = purity_of(counts, start, n_bins, test, p, t)
-                        elif 2 * p > t:
+                        wider = min(max(option + 1 - 2 * kind, 0), n_tests - 1)
+                        more_hits, more = sums[0, wider] - p, sums[1, wider] - t
+                        if kind < AMONG and TINY < more < min(more_hits + TINY, whole - t - TINY):
+                            continue  # the next cut adds only hits
+                        score = 2 * (p / t - 1)
+                        if 2 * p > t:
                             score = evidence(p, t, 0.5) / (t * math.log(2)) - 1
-                        else:
-                            score = 2 * (p / t - 1)
+                        if goal.free_head and n_present > 2 and p < t - TINY:
+                            if score < max(bar, min(node.score, best[0].score) - TINY):
+                                continue  # telling the other classes apart only adds entropy
+                            score = purity_of(counts, start, n_bins, test, p, t)
+                        elif goal.free_head and 2 * p < t:
+                            continue
                         score -= 2 * goal.charge * cost / t
                     if score < bar or (
                         goal.parent_evidence > 0
@@ -258,32 +279,37 @@ def refine(
                         and (goal.measure == GAIN or evidence(p, t, shares[1, head]) >= needed)
                     ):
                         describe(best[0], parent, slot, test, head, score, p, t, cost)
-                    if beats(score, t, node):
+                    # The beam is for rules that could still lead to a significant, better one.
+                    if (
+                        beats(score, t, node)
+                        and p < t - TINY
+                        and (needed <= 0 or evidence(p, p, shares[1, head]) >= needed)
+                    ):
                         describe(node, parent, slot, test, head, score, p, t, cost)
                 if node.score > -np.inf:
                     enter(beam, node)
         first = stop
 
 
-@kernel
+@bare_kernel
 def purity_of(
     counts: np.ndarray, start: int, n_bins: int, test: int, hits: float, total: float
 ) -> float:
     """Minus the entropy of the classes that pass `test`; -inf if one has more than `hits`."""
     purity = 0.0
-    if hits < total - TINY:
-        for label in range(len(counts) - 1):
-            weight = counts[label, start + n_bins] * passes(test, MISSING + 0 * test)
-            for code in range(n_bins):
-                weight += counts[label, index(start + code)] * passes(test, code)
-            if weight > hits + TINY:
-                return -np.inf
-            if weight > TINY:
-                purity += weight / total * math.log2(weight / total)
+    for label in range(len(counts) - 1):
+        weight = 0.0
+        for code in range(n_bins + 1):
+            met = passes(test, code if code < n_bins else MISSING)
+            weight += counts[label, index(start + code)] * met
+        if weight > hits + TINY:
+            return -np.inf
+        if weight > TINY:
+            purity += weight / total * math.log2(weight / total)
     return purity
 
 
-@kernel
+@bare_kernel
 def describe(
     node: Any,
     parent: Any,
@@ -300,7 +326,7 @@ def describe(
     node.key = parent.key + ((test >> KIND_SHIFT) + (head << 24) + 1) ** 3  # whatever the order
 
 
-@kernel
+@bare_kernel
 def expand(
     space: Space,
     goal: Goal,
@@ -309,22 +335,25 @@ def expand(
     beams: np.ndarray,  # in and out: NODE (lengths, width)
     covers: np.ndarray,  # in and out: uint64 (2, width, words), by the parity of a node's length
     best: np.ndarray,
-    length: int,
     first: int,
     stop: int,
 ) -> None:
-    """Refine the candidates `beams[length, first:stop]` into `beams[length + 1]`."""
+    """Refine the candidates from `first` to `stop`, counted through the beams level by level.
+
+    The first is the empty rule. Each one's refinements compete for the next level.
+    """
     codes, y, rows, labels, weights = space.codes, space.y, space.rows, space.labels, space.weights
-    for slot in range(first, stop):
+    for position in range(first, stop):
+        length, slot = position // beams.shape[1], position % beams.shape[1]
         node = beams[length, slot]
         if node.score == -np.inf:
-            return
+            continue
         if length:  # skip it if not even keeping all its hits and nothing else would win
             b, c, d, e = score_terms(goal, shares[0], node.head)
             ideal = (node.hits * (1 + b) + c - goal.charge * node.cost) / (d * node.hits + e)
-            if node.hits > node.total - TINY or not beats(ideal, node.hits, best[0]):
+            if not beats(ideal, node.hits, best[0]):
                 continue
-        n, test, column = 0, node.test, node.test >> COLUMN_SHIFT
+        n, test, column = np.int64(0), node.test, node.test >> COLUMN_SHIFT
         for word in range(covers.shape[2]):
             bits, kept = covers[(length + 1) % 2, node.parent, word], np.uint64(0)
             while bits:
@@ -341,9 +370,11 @@ def expand(
         refine(space, goal, n, node, slot, shares, beams[length + 1], best)
 
 
-@kernel
+@bare_kernel
 def count_misses(codes: np.ndarray, test: int, step: int, misses: np.ndarray) -> None:
     """Add `step` to `misses` (int8) for each row that fails `test`."""
+    if test == NO_TEST:
+        return
     column, low = codes[test >> COLUMN_SHIFT], np.uint8(0)
     kind, span, change = test >> KIND_SHIFT & 0xFF, np.uint8(test & 0xFF), np.int8(step)
     if kind == ABOVE:
@@ -356,31 +387,51 @@ def count_misses(codes: np.ndarray, test: int, step: int, misses: np.ndarray) ->
             misses[row] += change * (not passes(test, np.int64(column[row])))
 
 
-@kernel
-def gather_stakes(
+@bare_kernel
+def revise(
     space: Space,
-    w: np.ndarray,  # float64 (rows,)
-    head: int,
-    reaching: np.ndarray,  # int64: the rows that the rule may decide
-    otherwise: np.ndarray,  # int8 (rows,): 1 if a row is got right without the rule, else 0
-    misses: np.ndarray,  # int8 (rows,): how many of the rule's tests each row fails
-    test: int,  # one of those tests, or -1
-) -> tuple[int, float, float]:
-    """Fill `space` with the rows that the rule less `test` would win (label 1) or lose (0).
-
-    Returns their number, and the weight won less that lost without the test and with it.
-    """
-    y, rows, labels, weights = space.y, space.rows, space.labels, space.weights
-    column, near = space.codes[max(test, 0) >> COLUMN_SHIFT], 0
-    for row in reaching:
-        rows[index(near)] = row
-        near += misses[index(row)] <= (test >= 0)
-    n, without, current = 0, 0.0, 0.0
-    for i in range(near):
-        at = rows[i]
-        if misses[at] == 0 or not passes(test, np.int64(column[at])):
-            gain = w[at] * (np.int64(y[at] == head) - otherwise[at])
-            without, current = without + gain, current + gain * (misses[at] == 0)
-            rows[n], labels[n], weights[n] = at, gain > 0, abs(gain)
-            n += gain != 0
-    return n, without, current
+    goal: Goal,  # with the measure GAIN
+    tests: np.ndarray,  # in and out: int64, the rule's tests; NO_TEST where one may be added
+    fixed: np.ndarray,  # bool (columns,): their tests may be dropped, but not replaced
+    slack: float,  # if positive, the share of the gain that a new test may lose; none is dropped
+    stakes: np.ndarray,  # float64 (rows,): the weight that the rule wins or loses by covering each
+    misses: np.ndarray,  # out: int8 (rows,), zeros; then how many of its tests each row fails
+    nodes: np.ndarray,  # NODE (4,): the rule's class, a beam that nothing enters, and two spares
+    shares: np.ndarray,
+) -> tuple[float, float]:
+    """Put the best test, or none, in the place of each. Returns the rule's gain and cost."""
+    codes, near, rows = space.codes, space.near, space.rows
+    for test in tests:
+        count_misses(codes, test, np.int64(1), misses)
+    found, n_near, gain, cost = nodes[2], -1, 0.0, 0.0
+    for place in range(len(tests) - 1, -1, -1):
+        if n_near < 0:
+            n_near = 0
+            for row in range(len(misses)):
+                near[index(n_near)] = row
+                n_near += (misses[row] <= 1) & (stakes[row] != 0)
+        old, column = tests[place], max(tests[place], 0) >> COLUMN_SHIFT
+        n, without, gain = np.int64(0), 0.0, 0.0
+        for i in range(n_near):
+            at = near[i]
+            if misses[at] == 0 or (old >= 0 and not passes(old, np.int64(codes[column, at]))):
+                without, gain = without + stakes[at], gain + stakes[at] * (misses[at] == 0)
+                rows[n], space.labels[n], space.weights[n] = at, stakes[at] > 0, abs(stakes[at])
+                n += 1
+        found.test, found.total = old, np.inf
+        found.score = gain - 2 * goal.charge * space.costs[column] * cost_share(old)
+        if slack > 0:
+            found.score = max(gain - max(slack * gain, 1.5), (without + gain) / 2, 0.0)
+        elif old < 0 or without >= found.score - TINY:
+            found.test, found.score, gain = NO_TEST, without, without
+        if old < 0 or not fixed[column]:
+            refine(space, goal, n, nodes[0], n, shares, nodes[1:2], nodes[2:])
+        if found.total < np.inf:
+            gain = 2 * found.hits - found.total
+        if found.test != old:
+            count_misses(codes, old, np.int64(-1), misses)
+            count_misses(codes, found.test, np.int64(1), misses)
+            tests[place], n_near = found.test, -1
+        if found.test >= 0:
+            cost += space.costs[found.test >> COLUMN_SHIFT] * cost_share(found.test)
+    return gain, cost

@@ -37,6 +37,10 @@ class Space(NamedTuple):
     rows: np.ndarray  # uint32 (rows,): those that the rule being refined covers
     labels: np.ndarray  # uint32 (rows,): their classes, or 1 for the rule's and 0 for others
     weights: np.ndarray  # float64 (rows,): their weights
+    near: np.ndarray  # uint32 (rows,): those that fail at most one test of the rule being revised
+    tests: np.ndarray  # int64 (MAX_OPTIONS,): those of one column, without the column's number
+    sums: np.ndarray  # float64 (2, MAX_OPTIONS): their hits and totals
+    mass: np.ndarray  # float64 (classes,): the weight of each label
     counts: np.ndarray  # float64 (classes + 1, BLOCK_BINS): by label, and last of all labels
 
 

@@ -35,8 +35,13 @@ class Narrator:
         self._best: steps.Candidate | None = None
 
     def level(self, beam: Beam, head: int, w: np.ndarray, shares: np.ndarray, length: int) -> None:
-        candidates = [self._candidate(beam, node, w, shares) for node in beam.nodes[length]]
-        self._best = self._candidate(beam, beam.best[0], w, shares)
+        found = (self._candidate(beam, node, w, shares) for node in beam.nodes[length])
+        candidates = list(filter(None, found))
+        self._best = best = self._candidate(beam, beam.best[0], w, shares)
+        if best and len(best.rule.conditions) == length and best not in candidates:
+            candidates = sorted([best, *candidates], key=lambda candidate: -candidate.score)
+        if not candidates:
+            return
         self._tell(
             steps.BeamLevel(
                 tuple(self._rules),
@@ -44,7 +49,7 @@ class Narrator:
                 length,
                 self._widen(self._binned.class_weights(w)),
                 self._problem.goal.m,
-                tuple(filter(None, candidates)),
+                tuple(candidates),
                 self._best,
             )
         )

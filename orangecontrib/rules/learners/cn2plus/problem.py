@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.rules.learners.cn2plus import kernels
 from orangecontrib.rules.learners.cn2plus.costs import column_costs
-from orangecontrib.rules.learners.cn2plus.layout import BLOCK_BINS, Goal, Space
+from orangecontrib.rules.learners.cn2plus.layout import BLOCK_BINS, MAX_OPTIONS, Goal, Space
 from orangecontrib.rules.learners.cn2plus.options import MEASURES, Options
 from orangecontrib.rules.search.binned import (
     ABOVE,
@@ -56,19 +56,12 @@ class Problem:
         )
         return Goal(*map(float, goal))
 
-    def misses(self, tests: Sequence[int]) -> np.ndarray:
-        """Int8 (rows,): how many of `tests` each row fails."""
-        misses = np.zeros(self.binned.n_rows, dtype=np.int8)
-        for test in tests:
-            self.count_misses(test, 1, misses)
-        return misses
-
-    def count_misses(self, test: int, step: int, misses: np.ndarray) -> None:
-        kernels.count_misses(self.space.codes, test, step, misses)
-
     def covered(self, tests: Sequence[int]) -> np.ndarray:
         """The numbers of the rows that pass all `tests`."""
-        return (self.misses(tests) == 0).nonzero()[0]
+        misses = np.zeros(self.binned.n_rows, dtype=np.int8)
+        for test in tests:
+            kernels.count_misses(self.space.codes, test, 1, misses)
+        return (misses == 0).nonzero()[0]
 
     def counts(self, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
         return np.bincount(self.binned.y[rows], w[rows], self.binned.n_classes)
@@ -103,5 +96,9 @@ def _make_space(binned: Binned, costs: np.ndarray) -> Space:
         np.empty(n_rows, dtype=np.uint32),
         np.empty(n_rows, dtype=np.uint32),
         np.empty(n_rows),
+        np.empty(n_rows, dtype=np.uint32),
+        np.empty(MAX_OPTIONS, dtype=np.int64),
+        np.empty((2, MAX_OPTIONS)),
+        np.empty(max(binned.n_classes, 2)),
         np.empty((max(binned.n_classes, 2) + 1, BLOCK_BINS)),
     )

@@ -70,11 +70,10 @@ class Pruning:
 
     def _convinces(self, draft: Draft) -> bool:
         """Whether the rule, or its beginning, tells more about the class than it costs."""
-        sizes, misses = self.problem.class_weights, self.problem.misses(())
+        sizes = self.problem.class_weights
         own, whole = sizes[draft.head], sizes.sum()
-        for length, test in enumerate(draft.tests, start=1):
-            self.problem.count_misses(test, 1, misses)
-            counts = self.problem.counts((misses == 0).nonzero()[0], self.w)
+        for length in range(1, len(draft.tests) + 1):
+            counts = self.problem.counts(self.problem.covered(draft.tests[:length]), self.w)
             hits, total = counts[draft.head], counts.sum()
             inside = kernels.evidence(hits, total, own / whole)
             outside = kernels.evidence(whole - total - own + hits, whole - total, 1 - own / whole)
@@ -95,11 +94,15 @@ class Pruning:
     def _prune_list(self, reviser: Reviser) -> None:
         """From the last rule up, so that each is judged against the final rules below it."""
         owners, _, heads = self._owners()
-        right = (self.y == heads[-1]).view(np.int8)
+        right, head = self.w * (self.y == heads[-1]), heads[-1]
+        own = right.copy()
         for position in reversed(range(len(self.drafts))):
-            reaching = (owners >= position).nonzero()[0]
-            draft, rows = reviser.revise(self.drafts[position], self.w, reaching, right)
-            right[rows] = self.y[rows] == heads[position]
+            if heads[position] != head:
+                head = heads[position]
+                own = self.w * (self.y == head)
+            stakes = (own - right) * (owners >= position)
+            draft, rows = reviser.revise(self.drafts[position], stakes)
+            right[rows] = own[rows]
             self._take_revision(position, draft)
 
     def _prune_set(self, reviser: Reviser) -> None:
@@ -108,13 +111,12 @@ class Pruning:
         for draft in self.drafts:
             rows = self._covered(draft)
             support[rows] += self.y[rows] == draft.head
-        everyone = np.arange(len(self.y))
         for position in reversed(range(len(self.drafts))):
             old = self.drafts[position]
             own, rows = self.y == old.head, self._covered(old)
             support[rows] -= own[rows]
-            right = (~own | (support > 0)).view(np.int8)
-            new, rows = reviser.revise(old, np.where(own, self.problem.w, self.w), everyone, right)
+            stakes = np.where(own, self.problem.w * (support == 0), -self.w)
+            new, rows = reviser.revise(old, stakes)
             support[rows] += own[rows]
             self._take_revision(position, new)
 
@@ -170,15 +172,17 @@ class Pruning:
 
     def _without_idle_tests(self, draft: Draft, in_play: np.ndarray) -> tuple[Draft, np.ndarray]:
         """The rule with only the tests that exclude a row in play, and the rows that it covers."""
-        misses, tests = self.problem.misses(draft.tests), list(draft.tests)
-        misses |= ~in_play * np.int8(-128)  # never counted down to 0
+        codes, tests = self.problem.space.codes, list(draft.tests)
+        misses = (~in_play).view(np.int8)
+        for test in tests:
+            kernels.count_misses(codes, test, 1, misses)
         rows = (misses == 0).nonzero()[0]
         for test in reversed(draft.tests):
-            self.problem.count_misses(test, -1, misses)
+            kernels.count_misses(codes, test, -1, misses)
             if len(misses) - np.count_nonzero(misses) == len(rows):
                 tests.remove(test)
             else:
-                self.problem.count_misses(test, 1, misses)
+                kernels.count_misses(codes, test, 1, misses)
         return Draft(tuple(tests), draft.head), rows
 
     def _fault(self, draft: Draft, counts: np.ndarray, sizes: np.ndarray) -> str | None:

@@ -47,7 +47,10 @@ class Started(Step):
 
 @dataclass(frozen=True, eq=False)
 class BeamLevel(Step):
-    """The best candidates with `length` conditions, best first."""
+    """The candidates with `length` conditions that stay in the beam, best first.
+
+    `best` is among them if it has that length, even if it is pure and so is refined no further.
+    """
 
     target: str | None  # the class that a rule is sought for; None for any
     length: int
