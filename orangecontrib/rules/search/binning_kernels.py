@@ -6,6 +6,7 @@ from orangecontrib.rules.core.jit import kernel
 from orangecontrib.rules.search.binned import MISSING
 
 MIXED = -1
+LONG_RUN = 24  # rows; bins that followed chance runs would know the labels of held-out rows
 
 
 @kernel
@@ -18,8 +19,8 @@ def bin_columns(
     edges: np.ndarray,  # out: float64 (columns, most bins, 2), each bin's least and greatest value
     n_bins: np.ndarray,  # out: int32 (columns,)
 ) -> None:
-    """A bin for each distinct value if they fit. Otherwise runs of one class stay whole, so that
-    clean boundaries are kept exactly, and runs are merged into bins of about equal weight."""
+    """A bin for each distinct value if they fit, else bins of about equal weight. Long runs of
+    one class stay whole then, so that clean boundaries are kept exactly."""
     n_rows, most = values.shape[1], edges.shape[1]
     ordered = np.empty(n_rows)
     ends = np.empty(n_rows, dtype=np.int64)
@@ -42,15 +43,17 @@ def bin_columns(
             ends[n_groups - 1] = position + 1
 
         if n_groups > most:
-            last = 0
-            for group in range(1, n_groups):
-                if labels[group] == MIXED or labels[group] != labels[last]:
-                    last += 1
-                    labels[last], mass[last] = labels[group], mass[group]
-                else:
-                    mass[last] += mass[group]
-                ends[last] = ends[group]
-            n_groups = last + 1
+            group, n_merged = 0, 0
+            while group < n_groups:
+                end, run = group + 1, mass[group]
+                while end < n_groups and labels[end] == labels[group] != MIXED:
+                    end, run = end + 1, run + mass[end]
+                for member in range(group if run < LONG_RUN else end - 1, end):
+                    mass[n_merged] = mass[member] if run < LONG_RUN else run
+                    ends[n_merged] = ends[member]
+                    n_merged += 1
+                group = end
+            n_groups = n_merged
 
         remaining = 0.0
         for group in range(n_groups):

@@ -299,20 +299,20 @@ def prune(tree: np.ndarray, errors: np.ndarray, confidence: float, z: float) -> 
 
 
 @kernel
-def route(tree: np.ndarray, codes: np.ndarray, max_depth: int, reached: np.ndarray) -> None:
-    """Set `reached` (int32) to each row's last node: a leaf, or one that tests an unknown."""
+def route(tree: np.ndarray, codes: np.ndarray, first: int, reached: np.ndarray) -> None:
+    """Set `reached` (int32) to the last node of each row from `first` on."""
     n_rows = len(reached)
     moving = np.empty(256, dtype=np.uint32)
     for start in range(0, n_rows, 256):  # many rows a level at a time, so that loads overlap
         n_moving = min(256, n_rows - start)
         for i in range(n_moving):
             moving[i], reached[start + i] = start + i, 0
-        for _ in range(max_depth if tree[0, CHILD] else 0):
+        while n_moving and tree[0, CHILD]:
             still = np.uint64(0)
             for i in range(n_moving):
                 row = moving[i]
                 node = np.uint32(reached[row])
-                code = codes[np.uint64(tree[node, TEST] >> COLUMN_SHIFT), row]
+                code = codes[np.uint64(tree[node, TEST] >> COLUMN_SHIFT), np.uint64(first + row)]
                 passes = tree[node, np.uint64(MASK + (code >> 6))] >> (code & 63) & 1
                 if code == MISSING and not passes:
                     continue
@@ -320,8 +320,6 @@ def route(tree: np.ndarray, codes: np.ndarray, max_depth: int, reached: np.ndarr
                 reached[row], moving[still] = child, row
                 still += np.uint64(tree[child, CHILD] != 0)
             n_moving = np.int64(still)
-            if n_moving == 0:
-                break
 
 
 @kernel

@@ -50,12 +50,13 @@ class TreeGrower:
         return tree[:size].copy()
 
 
-def route(tree: np.ndarray, codes: np.ndarray, max_depth: int = MAX_DEPTH) -> np.ndarray:
+def route(tree: np.ndarray, codes: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
     """Int32 (rows,): the leaf of each row, or the node whose column it does not know."""
     from orangecontrib.rules.search import tree_kernels
 
-    reached = np.empty(codes.shape[1], dtype=np.int32)
-    tree_kernels.route(tree, codes, max_depth, reached)
+    span = range(codes.shape[1])[rows]
+    reached = np.empty(len(span), dtype=np.int32)
+    tree_kernels.route(tree, codes, span.start, reached)
     return reached
 
 

@@ -15,6 +15,7 @@ from orangecontrib.rules.search.binned import (
     COLUMN_SHIFT,
     KIND_SHIFT,
     KNOWN,
+    MAX_SET,
     MISSING,
     NO_DIRECTION,
     NOT_AMONG,
@@ -23,8 +24,9 @@ from orangecontrib.rules.search.binned import (
 
 ONE = np.uint64(1)
 EMPTY_SET = 0xFFFFFFFF
-LONGEST_SET = 4
+SET_CHARGE = 0.95  # multiplies the gain for each further category in a set
 MAX_STEP = 2.0
+MAX_TURNS = 30  # after these, a rule may only lose tests
 
 
 @kernel
@@ -134,6 +136,7 @@ def gain(
 def score_candidates(
     bits: np.ndarray,  # (candidates, words)
     labels: np.ndarray,
+    worths: np.ndarray,  # (candidates,): multiplies the gain
     chosen: np.ndarray,  # int64: those to score
     everyone: np.ndarray,  # (words,)
     ridge: float,
@@ -150,7 +153,8 @@ def score_candidates(
             overall[label, 0], overall[label, 1] = slopes(everyone, label, odds, mass, wanted, w)
             overall[label, 1] += 1e-9
         pull, curvature = slopes(bits[candidate], label, odds, mass, wanted, w)
-        gains[candidate] = gain(pull, curvature, overall[label, 0], overall[label, 1], ridge)
+        found = gain(pull, curvature, overall[label, 0], overall[label, 1], ridge)
+        gains[candidate] = found * worths[candidate]
 
 
 @kernel
@@ -162,7 +166,6 @@ def best_test(
     all_pull: float,
     all_curvature: float,
     ridge: float,
-    set_charge: float,
 ) -> tuple[float, int]:
     """The best gain of a test on one column that keeps the class in the lead, and the test."""
     pull = curvature = lead = 0.0
@@ -185,11 +188,11 @@ def best_test(
         p, c, d = side * pull, side * curvature, side * lead
         if categorical:
             packed, worth = EMPTY_SET, 1.0
-            for _ in range(min(LONGEST_SET, n_bins - 1)):
+            for _ in range(min(MAX_SET, n_bins - 1)):
                 top, chosen = -1.0, 0
                 for code in range(n_bins):
                     taken = False
-                    for member in range(LONGEST_SET):
+                    for member in range(MAX_SET):
                         taken |= packed >> 8 * member & 0xFF == code
                     with_p, with_c = p + sign * sums[code, 0], c + sign * sums[code, 1]
                     found = gain(with_p, with_c, all_pull, all_curvature, ridge)
@@ -203,7 +206,7 @@ def best_test(
                 packed = (packed << 8 | chosen) & EMPTY_SET
                 if d > 1e-9 and top * worth > best:
                     best, test = top * worth, AMONG + side << KIND_SHIFT | packed
-                worth *= set_charge
+                worth *= SET_CHARGE
         elif allowed >> side & 1:
             last = -1
             for code in range(n_bins):
@@ -238,8 +241,6 @@ def sharpen(
     length: int,
     worths: np.ndarray,  # by length: multiplies the gain
     ridge: float,
-    set_charge: float,
-    replace: bool,
     odds: np.ndarray,
     mass: np.ndarray,
     wanted: np.ndarray,
@@ -248,21 +249,20 @@ def sharpen(
 ) -> tuple[int, float]:
     """Move, drop and add tests for as long as the rule's worth rises; return its length and worth.
 
-    The worth is 0 if `label` is not the commonest class among the real rows that it matches.
+    The worth is 0 unless `label` is the commonest class among the real rows that it matches.
     """
-    n_rows = len(w)
-    rows = np.empty(n_rows, dtype=np.uint32)
-    terms = np.empty((n_rows, 3))
-    sums = np.zeros((256, 3))
-    classes = np.zeros(len(odds))
+    rows = np.empty(len(w), dtype=np.uint32)
+    terms = np.empty((len(w), 3))
+    sums, classes = np.zeros((256, 3)), np.zeros(len(odds))
     cover(codes, tests[:0], length, bits)
     all_pull, all_curvature = slopes(bits, label, odds, mass, wanted, w)
     all_curvature += 1e-9
-    worth, slot, idle, rival = 0.0, length, -1, 0
-    for _ in range(4 * len(tests)):
+    worth, slot, idle, turns, matched, rival = 0.0, length, 0, 0, 0, 0
+    while True:  # each slot in turn; the one after the last stands for a further test
         cover(codes, tests[:length], slot, bits)
-        size, pull, curvature = 0, 0.0, 0.0
-        classes[:] = 0
+        size, n_real, pull, curvature = 0, 0, 0.0, 0.0
+        for other in range(len(classes)):
+            classes[other] = 0
         for word in range(len(bits)):
             rest = bits[word]
             while rest:
@@ -273,32 +273,39 @@ def sharpen(
                 terms[size, 1] = w[row] * (share * (1 - share) + 1e-12)
                 pull, curvature = pull + terms[size, 0], curvature + terms[size, 1]
                 classes[y[row]] += real[row]
-                size += w[row] > 0
+                size, n_real = size + (w[row] > 0), n_real + (real[row] > 0)
                 rest &= rest - ONE
-        strongest = 1 if label == 0 else 0
+        strongest, liking = 1 if label == 0 else 0, 1.0
         for other in range(len(classes)):
-            strongest = (
-                other if other != label and classes[other] > classes[strongest] else strongest
-            )
-        bare = gain(pull, curvature, all_pull, all_curvature, ridge)
-        bare *= classes[label] > classes[strongest]
-        rival = strongest if slot == length else rival
-        others = 1.0
+            if other != label and classes[other] > classes[strongest]:
+                strongest = other
         for other in range(length):
-            others = max(others, favour[tests[other] >> COLUMN_SHIFT]) if other != slot else others
-        if idle < 0:
-            worth, idle, slot = bare * others * worths[length], 0, 0
+            if other != slot:
+                liking = max(liking, favour[tests[other] >> COLUMN_SHIFT])
+        adding = slot == length
+        without = gain(pull, curvature, all_pull, all_curvature, ridge) * liking
+        without *= worths[length - 1 + adding] * (classes[label] > classes[strongest])
+        if adding:
+            worth, matched, rival = without, n_real, strongest
+            if idle > length:
+                return length, worth
+        idle, turns = idle + 1, turns + 1
+        if not adding and length > 1 and (n_real == matched or without >= max(worth, 1e-12)):
+            length -= 1  # it excludes no real row, or is not worth reading
+            tests[slot], slot, idle = tests[length], length, 0
             continue
+
+        best, found_test = worth * (1 + 1e-6), -1
         for i in range(size):
             terms[i, 2] = real[rows[i]] * ((y[rows[i]] == label) - (y[rows[i]] == rival))
-
-        adding = slot == length
-        best, best_found = 0.0, 0
-        own = tests[slot] >> COLUMN_SHIFT if not adding else 0
-        for position in range(0 if adding else -1, len(open_columns) if adding or replace else 0):
-            if slot == len(tests):
-                break
-            column = own if position < 0 else open_columns[position]
+        n_columns = len(open_columns) if adding else 1
+        for position in range(n_columns * (turns <= MAX_TURNS) * (slot < len(tests))):
+            column = open_columns[position] if adding else tests[slot] >> COLUMN_SHIFT
+            taken = False
+            for other in range(length * adding):
+                taken |= tests[other] >> COLUMN_SHIFT == column
+            if taken and facts[column, 1]:
+                continue
             values = codes[column]
             for i in range(size):
                 code = values[rows[i]]
@@ -315,33 +322,33 @@ def sharpen(
                 all_pull,
                 all_curvature,
                 ridge,
-                set_charge,
             )
-            found *= max(others, favour[column]) * worths[length + adding]
-            if found > best:
-                best, best_found = found, column << COLUMN_SHIFT | test
+            found *= max(liking, favour[column]) * worths[length + adding]
+            if found > best and (adding or column << COLUMN_SHIFT | test != tests[slot]):
+                best, found_test = found, column << COLUMN_SHIFT | test
+        if found_test >= 0:
+            tests[slot], length = found_test, length + adding
+            slot, idle = length, 0
+        else:
+            slot = (slot + 1) % (length + 1)
 
-        idle += 1
-        if (
-            not adding
-            and length > 1
-            and bare * others * worths[length - 1] >= max(best, worth)
-            and bare
-        ):
-            length -= 1
-            tests[slot], worth, idle = tests[length], bare * others * worths[length], 0
+
+@kernel
+def repeats(
+    bits: np.ndarray, labels: np.ndarray, new: int, real: np.ndarray, n_classes: int
+) -> bool:
+    """Whether an earlier rule says the same of the real rows (with two classes, also by its
+    opposite). The ridge would otherwise reward sharing one rule's points between two."""
+    for rule in range(new):
+        if labels[rule] != labels[new] and n_classes > 2:
             continue
-        if best > worth * (1 + 1e-6):
-            tests[slot], worth, idle = best_found, best, 1
-            length += adding
-        if idle > length:
-            break
-        slot = (slot + 1) % (length + 1)
-
-    cover(codes, tests[:length], length, bits)
-    classes[:] = 0
-    for row in range(n_rows):
-        classes[y[row]] += real[row] * (bits[row >> 6] >> np.uint64(row & 63) & ONE)
-    for other in range(len(classes)):
-        worth *= other == label or classes[other] < classes[label]
-    return length, worth
+        differs = False
+        for word in range(bits.shape[1]):
+            rest = bits[rule, word] ^ bits[new, word]
+            rest = rest if labels[rule] == labels[new] else ~rest
+            while rest and not differs:
+                differs = real[64 * word + lowest_bit(rest)] > 0
+                rest &= rest - ONE
+        if not differs:
+            return True
+    return False

@@ -1,5 +1,6 @@
 """The pool: every leaf of the accepted trees as a voting rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +10,10 @@ import numpy as np
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import gather_spans
 from orangecontrib.rules.learners.ensemble.boosting import (
+    MAX_SAMPLE,
     Member,
     PoolSettings,
+    Round,
     boost,
     class_balance,
 )
@@ -22,7 +25,7 @@ from orangecontrib.rules.search.binned import (
     NO_DIRECTION,
     Binned,
 )
-from orangecontrib.rules.search.trees import CHILD, FIELDS, LABEL, PARENT, TEST, route
+from orangecontrib.rules.search.trees import CHILD, FIELDS, LABEL, PARENT, TEST, TreeGrower, route
 
 
 class Paths(NamedTuple):
@@ -110,18 +113,30 @@ class Pool:
         trace_paths(self.forest, nodes, *paths)
         return paths._replace(tests=paths.tests[: paths.starts[-1]])
 
-    def probabilities(self, codes: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+    def probabilities(
+        self, codes: np.ndarray, progress: Progress = SILENT, rows: slice = slice(None)
+    ) -> np.ndarray:
         """Float64 (rows, classes) for any `codes` of the same binning, such as held-out rows."""
         from orangecontrib.rules.search.tree_kernels import add_votes
 
-        totals = np.zeros((codes.shape[1], self.binned.n_classes))
+        totals = np.zeros((len(range(codes.shape[1])[rows]), self.binned.n_classes))
         for index, member in enumerate(self.members):
             progress(index / len(self.members))
             own = slice(*self.offsets[index : index + 2])
             votes = self.counts[own] * self.weights[own, None]
-            add_votes(votes, route(member.tree, codes), totals)
+            add_votes(votes, route(member.tree, codes, rows), totals)
         totals[~totals.any(axis=1)] = self.binned.class_weights()
         return totals / totals.sum(axis=1, keepdims=True)
+
+    def has_vote(self) -> np.ndarray:
+        """Bool: whether some rule matches each training row."""
+        waiting, codes = np.arange(self.binned.n_rows), self.binned.codes
+        for member, offset in zip(self.members, self.offsets):
+            silent = self.weights[offset + route(member.tree, codes)] == 0
+            waiting, codes = waiting[silent], codes.compress(silent, axis=1)
+            if not len(waiting):
+                break
+        return np.bincount(waiting, minlength=self.binned.n_rows) == 0
 
     def depth_weights(self) -> np.ndarray:
         """By column: the sum over the trees of 1 / sqrt(depth) of its test nearest the root."""
@@ -143,11 +158,21 @@ def grow_pool(
     seed: int | np.random.SeedSequence = 0,
     n_jobs: int | None = None,
     progress: Progress = SILENT,
+    watch: Callable[[Round], None] | None = None,
 ) -> Pool:
     """To hold rows out, pass `binned.weighted(w)` and ask for `probabilities` of their codes."""
     seed = np.random.SeedSequence(seed) if isinstance(seed, int) else seed
-    members = boost(binned, settings, seed, n_jobs, progress)
+    members = boost(binned, settings, seed, n_jobs, progress, watch)
     return Pool(binned, members, class_balance(binned, settings.balance))
+
+
+def single_tree(binned: Binned, settings: PoolSettings) -> Pool:
+    """One tree on all rows and columns, for the sake of its `depth_weights`."""
+    sample = np.ceil(binned.w * min(MAX_SAMPLE / binned.w.sum(), 1)).astype(np.int64)
+    grower = TreeGrower(binned, int(sample.sum()), settings.min_leaf, settings.confidence)
+    tree = grower.grow(sample, np.arange(binned.n_columns))
+    member = Member(tree, np.zeros((len(tree), binned.n_classes)), 1.0)
+    return Pool(binned, [member], np.ones(binned.n_classes))
 
 
 def take_paths(paths: Paths, chosen: np.ndarray) -> Paths:

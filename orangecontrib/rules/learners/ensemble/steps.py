@@ -24,7 +24,8 @@ class TreeJudged:
     """The round's tree, measured on all rows."""
 
     round: int
-    rules: tuple[Rule, ...]  # its leaves, each with the class that the tree gives it
+    rules: tuple[Rule, ...]  # its largest leaves, each with the class that the tree gives it
+    n_leaves: int
     wrong: np.ndarray  # bool
     error: float  # the weight of the wrong rows
     cutoff: float
@@ -43,6 +44,7 @@ class LeftoversFound:
     rows: np.ndarray  # indices of the rows that the pool gets wrong
     neighbours: np.ndarray  # (leftovers, k) row indices, nearest first
     proposed: np.ndarray  # (leftovers,) indices into the target's values
+    agreement: np.ndarray  # (leftovers,) the proposed class's share of the vote
     column_weights: dict[str, float]
 
 
