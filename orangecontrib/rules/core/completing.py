@@ -70,15 +70,16 @@ def _choices(before: list[Word], domain: Domain | None, typed: str) -> list[str]
     if leader.kind in OPENERS:
         return _fitting(["FAVOURS"] * (leader.kind == "HIGHER"), typed, anywhere=False)
     subject = unquote(rest[0].text) if rest[0].kind == "QUOTED" else rest[0].text
-    variable = next((v for v in domain.attributes if v.name == subject), None)
+    alike = [v for v in domain.attributes if v.name.casefold() == subject.casefold()]
+    variable = next((v for v in alike if v.name == subject), alike[0] if alike else None)
     if last.kind in ("OPERATOR", "IS", "(", "{", ","):
         if variable is None:  # the column of `2 < x` is yet to come
             return _columns(domain, typed) if len(rest) == 2 else []
-        if variable.is_discrete:
-            values = [name_text(value, True) for value in _fitting(variable.values, typed)]
-            return values + _fitting(["missing"] * (last.kind == "IS"), typed)
-        following = {"OPERATOR": ["tune("], "IS": ["missing", "not missing"]}.get(last.kind, [])
-        return _fitting(following, typed, anywhere=False) if typed else []
+        values = [name_text(v, True) for v in _fitting(getattr(variable, "values", ()), typed)]
+        keywords = ["missing", "not missing"] if last.kind == "IS" else []
+        if typed and last.kind == "OPERATOR" and not variable.is_discrete:
+            keywords = ["tune("]
+        return values + _fitting(keywords, typed, anywhere=False)
     if len(rest) == 1:
         return _fitting(_TESTS, typed, anywhere=False) if typed and variable else []
     return _fitting(_JOINTS, typed, anywhere=False) if last.kind != "IN" else []

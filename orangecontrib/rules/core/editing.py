@@ -165,14 +165,12 @@ class EditedRule:
         old = [test for test in self._tests if _tests_only(test, column)]
         if not old and not conditions:
             return []
-        first, last = self._words[0], self._words[-1]
+        start, end = self._words[0].start, self._words[-1].end
+        addition = f" AND {phrase}" + " " * self._text[end].isalpha()
         if self._is_choice:
-            edits = [
-                Edit(first.start, first.start, "("),
-                Edit(last.end, last.end, f") AND {phrase}"),
-            ]
+            edits = [Edit(start, start, "("), Edit(end, end, f"){addition}")]
         elif not old:
-            edits = [Edit(last.end, last.end, f" AND {phrase}")]
+            edits = [Edit(end, end, addition)]
         elif conditions or len(old) == len(self._tests):
             edits = [self._replace(old[0].words, phrase), *self._remove(old[1:])]
         else:
@@ -186,14 +184,14 @@ class EditedRule:
         return self._delete([*words, staying.joint] if staying.joint else words)
 
     def _delete(self, words: list[Word]) -> list[Edit]:
-        """Word by word, with the blanks before each, so that comments among them stay."""
-        edits = []
-        for word in words:
-            start = word.start
-            while self._text[start - 1] in " \t" and self._text[word.end : word.end + 1] != "#":
-                start -= 1
-            edits.append(Edit(start, word.end, " " * self._text[word.end :][:1].isalnum()))
-        return edits
+        """Run by run, with the blanks before each, so that comments among them stay."""
+        runs: list[list[int]] = []
+        for word in sorted(words, key=lambda word: word.start):
+            if runs and not self._text[runs[-1][1] : word.start].strip():
+                runs[-1][1] = word.end
+            else:
+                runs.append([len(self._text[: word.start].rstrip(" \t")), word.end])
+        return [Edit(a, b, " " * bool(self._text[b : b + 1].strip())) for a, b in runs]
 
     def _replace(self, words: list[Word], phrase: str) -> Edit:
         start, end = words[0].start, words[-1].end

@@ -185,7 +185,7 @@ class Resolver:
         is_ambiguous = variable.is_discrete and said.lower() != "missing"
         if is_ambiguous and self._names(variable).fitting(said):
             reason = f"'{said}' is also a value here. Write = \"{said}\", or 'is missing'."
-            raise RuleTextError.at(test, reason)
+            raise RuleTextError.at(test, reason).certainly()
         return (Condition(variable.name, Op.KNOWN if known else Op.MISSING),)
 
     def _comparison(self, left: Any, sign: Token, right: Any) -> tuple[Term, ...]:

@@ -101,7 +101,7 @@ def _used_part(model: RuleModel, data: Table, rows: np.ndarray) -> Table:
     X = data.X.tocsr() if sp.issparse(data.X) else data.X
     X = X[:, [data.domain.index(name) for name in names]][rows]
     X = X.toarray() if sp.issparse(X) else X
-    # Not `from_numpy`, which may refuse infinities.
+    # Not `from_numpy`, which would turn infinities into unknowns.
     part = Table.from_domain(Domain([data.domain[name] for name in names], data.domain.class_var))
     with part.unlocked_reference():
         part.X, part.Y = np.ascontiguousarray(X, dtype=float), data.Y[rows]

@@ -19,11 +19,13 @@ from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.files import save_text
 from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.learners.measures import Measure
 from orangecontrib.rules.widgets.editor import trial as trials
-from orangecontrib.rules.widgets.editor.checks_table import HEADERS
 from orangecontrib.rules.widgets.editor.last_edit import LastEdit
+from orangecontrib.rules.widgets.editor.selection import Selection
+from orangecontrib.rules.widgets.editor.tuning_box import TuningBox
 from orangecontrib.rules.widgets.editor.workspace import Workspace
 from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
 from orangecontrib.rules.widgets.shared.signals import Knowledge
@@ -83,7 +85,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         OWWidget.__init__(self)
         self.inputs = trials.Inputs()
         self.trial: trials.Trial | None = None  # None while the text or an input is newer
-        self._rules_selected_among: Any = None
+        self._selected = Selection(list(self.selection))
         self._is_model_new = self._are_inputs_new = False
         self._timer = QTimer(self, singleShot=True, timeout=self._start_trial)
 
@@ -97,7 +99,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         tabs.currentChanged.connect(partial(setattr, self, "view_index"))
         self.editor.textChanged.connect(self._on_text_changed)
         self.editor.refused.connect(self.Error.refused)
-        self.workspace.table.rulesChosen.connect(self._select_rules)
+        self.workspace.table.rules_selected.connect(self._select_rules)
         self.editor.setFocus()
         self.handleNewSignals()
 
@@ -122,14 +124,9 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         button(row, label="Load...", callback=self.load)
         button(row, label="Save...", callback=self.save)
 
-        box = gui.vBox(self.controlArea, "Tune For")
-        self.measure_box, self.target_box = (gui.comboBox(box, self, None) for _ in range(2))
-        for measure in Measure:
-            self.measure_box.addItem(measure[0].upper() + measure[1:], str(measure))
-        self.measure_box.setCurrentIndex(self.measure_box.findData(self.measure))
-        self.measure_box.activated.connect(self._on_measure_chosen)
-        self.target_box.activated.connect(self._on_target_chosen)
-
+        self.tuning = TuningBox(self.measure, self.target)
+        self.tuning.chosen.connect(self._retune)
+        gui.vBox(self.controlArea, "Tune For").layout().addWidget(self.tuning)
         self.last_edit = LastEdit()
         self.last_edit.rowsChosen.connect(self._select_changed_rows)
         gui.vBox(self.controlArea, "On the Input Data").layout().addWidget(self.last_edit)
@@ -138,7 +135,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         gui.auto_apply(self.buttonsArea, self, "auto_apply", commit=self.commit)
 
     def sizeHint(self) -> QSize:
-        return QSize(1200, 640)
+        return QSize(1280, 660)
 
     @Inputs.data
     @check_sql_input
@@ -182,28 +179,13 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     def _list_classes(self) -> None:
         domain = self.inputs.domain
         classes = domain.class_var.values if domain is not None else ()
+        self.tuning.offer(classes)
         self.new_button.menu().clear()
-        self.target_box.clear()
-        self.target_box.addItem("(Mean over classes)", None)
-        for name in classes or [self.target] * (self.target is not None):
-            self.target_box.addItem(name, name)
         for name in classes[:1000]:
             self.new_button.menu().addAction(f"For {name}".replace("&", "&&")).setData(name)
-        self.target_box.setCurrentIndex(max(self.target_box.findData(self.target), 0))
-        self.target_box.setEnabled(Measure(self.measure).takes_target)
-        is_absent = self.target != self.target_box.currentData() and self.target_box.isEnabled()
-        self.Warning.absent_target(self.target, shown=is_absent)
-
-    def _on_measure_chosen(self) -> None:
-        self.measure = self.measure_box.currentData()
-        self._retune()
-
-    def _on_target_chosen(self) -> None:
-        self.target = self.target_box.currentData()
-        self._retune()
 
     def _retune(self) -> None:
-        self._list_classes()
+        self.measure, self.target = self.tuning.measure, self.tuning.target
         self.last_edit.begin(is_typed=False)
         self._outdate()
         self._start_trial()
@@ -230,21 +212,35 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self.setInvalidated(True)  # widgets downstream wait instead of using the old model
 
     def _start_trial(self) -> None:
+        """Try the text unless that is done, and find the selected rows."""
         self._timer.stop()
         is_unedited = not self.text.strip() or trials.digest(self.text) == self.taken_digest
-        target = self.target_box.currentData() if Measure(self.measure).takes_target else None
-        options = {"measure": self.measure, "target": target}
-        take_model = self._is_model_new and is_unedited
-        self.run(partial(trials.run_trial, self.inputs, self.text, take_model, options))
+        job = self.inputs, self.text, self._is_model_new and is_unedited, self.tuning.options
+        done, selected = self.trial, self._selected
 
-    def on_done(self, trial: trials.Trial) -> None:
+        def work(progress: Progress) -> tuple[trials.Trial, Selection]:
+            trial = done or trials.run_trial(*job, progress.part(0, 0.9))
+            return trial, selected.in_trial(trial, progress.part(0.9, 1))
+
+        self.run(work)
+
+    def on_done(self, result: tuple[trials.Trial, Selection]) -> None:
+        trial, self._selected = result
+        self.selection = list(self._selected.indices)
+        if trial is not self.trial:
+            self._show_trial(trial)
+        elif self.auto_apply:
+            self._send_selection(trial)
+        else:
+            self.commit.deferred()
+
+    def _show_trial(self, trial: trials.Trial) -> None:
         self.inputs, self.trial = trial.inputs, trial
         if trial.text != self.text:
             self.text = trial.text
             self.last_edit.forget()
             self._take_model()
         self._is_model_new = False
-        self._keep_selection(trial)
         self.last_edit.show_checks(trial.checks)
         self.workspace.show_trial(trial, self.selection)
         self.new_button.setEnabled(trial.read is not None)
@@ -264,7 +260,8 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
 
     def _fail(self, error: ValueError) -> None:
         is_model_new = self._is_model_new
-        self.on_done(trials.Trial(self.inputs, self.text, error))
+        self._selected = Selection(self.selection, self._selected.among)
+        self._show_trial(trials.Trial(self.inputs, self.text, error))
         self._is_model_new = is_model_new
 
     def _show_messages(self, trial: trials.Trial) -> None:
@@ -278,6 +275,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         ):
             message(str(text), shown=bool(text))
         self.Warning.cancelled.clear()
+        self.Warning.absent_target(self.target, shown=self.tuning.lacks_target)
         self.Information.no_data(shown=inputs.data is None and not trial.is_blank)
         offered = inputs.model_text
         is_new = (
@@ -285,29 +283,17 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         )
         self.Information.edits_kept(shown=is_new)
 
-    def _keep_selection(self, trial: trials.Trial) -> None:
-        """Selected rules stay selected while they are edited, and as others come, go or move."""
-        if trial.read is None:
-            return
-        rules = [*trial.read.rules, None]
-        self.selection = trials.followed(self.selection, self._rules_selected_among or rules, rules)
-        self._rules_selected_among = rules
-
-    def _select_rules(self, rows: list[int]) -> None:
-        self.selection = rows
+    def _select_rules(self) -> None:
         self.last_edit.unselect()
-        self._send_selection_or_defer()
+        self._select(self.workspace.table.selected.tolist())
 
     def _select_changed_rows(self) -> None:
-        self.selection = []
-        self.workspace.table.choose([])
-        self._send_selection_or_defer()
+        self.workspace.table.select_rules([])
+        self._select([])
 
-    def _send_selection_or_defer(self) -> None:
-        if not self.auto_apply:
-            self.commit.deferred()
-        elif self.trial is not None:
-            self._send_selection(self.trial)
+    def _select(self, indices: list[int]) -> None:
+        self.selection, self._selected = indices, Selection(indices, self._selected.among)
+        self._start_trial()
 
     def _rename(self) -> None:
         self.commit.deferred()
@@ -332,8 +318,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
 
     def _send_selection(self, trial: trials.Trial) -> None:
         data, rows = trial.inputs.data, self.last_edit.chosen_rows()
-        if rows is None:
-            rows = trial.rows_of(self.selection)
+        rows = self._selected.rows if rows is None else rows
         selected = annotated = None
         if data is not None:
             annotated = lazy_annotated_table(data, rows)
@@ -351,11 +336,11 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         report_items(self, "", facts + [("Note", note) for note in notes])
         self.report_name("Text")
         self.report_raw(f'<pre style="white-space: pre-wrap">{escape(self.text)}</pre>')
-        table = self.workspace.table.checks
-        if shown := range(min(table.rowCount(), MAX_RULES)):
-            cells = [[escape(table.cell(r, c)) for c in range(len(HEADERS))] for r in shown]
+        if columns := self.workspace.table.rows.columns:
+            rules = range(min(len(columns[0].keys), MAX_RULES))
+            cells = [[escape(column.text(rule)) for column in columns] for rule in rules]
             title = "On the input data (not an estimate for new rows)"
-            self.report_table(title, [list(HEADERS), *cells], header_rows=1)
+            self.report_table(title, [[c.title for c in columns], *cells], header_rows=1)
 
     def onDeleteWidget(self) -> None:
         self._timer.stop()

@@ -2,16 +2,12 @@
 
 import math
 import time
-from typing import TYPE_CHECKING
 
 import numpy as np
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
-from orangecontrib.rules.widgets.editor.checks_table import percent
-
-if TYPE_CHECKING:
-    from orangecontrib.rules.core.checking import Changes, Checks
+from orangecontrib.rules.core.checking import Changes, Checks
 
 SAME_EDIT_SECONDS = 2.0  # keys this close together make one edit, however often it is checked
 
@@ -47,10 +43,10 @@ class LastEdit(QWidget):
             self._before = self._latest
         self._last_key = now if is_typed else -math.inf
 
-    def show_checks(self, checks: "Checks | None") -> None:
+    def show_checks(self, checks: Checks | None) -> None:
         self._latest = checks or self._latest
         self._changes = checks.changes_since(self._before) if checks and self._before else None
-        share = percent(checks.accuracy) if checks else "–"
+        share = f"{checks.accuracy:.2%}" if checks else "–"
         self.accuracy.setText(
             f"Right: <b>{share}</b><br><small>Not an estimate for new rows</small>"
         )

@@ -23,13 +23,13 @@ from orangecontrib.rules.core.conditions import Condition, category_condition
 from orangecontrib.rules.widgets.editor.axes import Scene
 from orangecontrib.rules.widgets.editor.plots import BoxPlots, ParallelCoordinates
 from orangecontrib.rules.widgets.editor.sample import MAX_LINES, Column, Sample
+from orangecontrib.rules.widgets.shared.inks import class_colours
 
 if TYPE_CHECKING:
     from orangecontrib.rules.core.editing import Bound, EditedRule
 
 RANKED_COLUMNS = 12
 MAX_COLUMNS = 40
-_OTHERS = QColor("#999")
 
 
 class PointingPanel(QWidget):
@@ -147,8 +147,8 @@ class PointingPanel(QWidget):
 
     def _colours(self) -> list[QColor]:
         sample: Any = self._sample
-        colours = sample.domain.class_var.colors[sample.classes]
-        return [QColor(*map(int, colour)) for colour in colours] + [_OTHERS] * sample.has_others
+        colours = class_colours(sample.domain.class_var)
+        return [colours[index] for index in [*sample.classes, -1][: sample.n_groups]]
 
     def _column(self, name: str) -> Any:
         return self._trial.inputs.sample.column(self._trial.read.domain[name])

@@ -130,6 +130,10 @@ class RuleTextEdit(QPlainTextEdit):
         elif event.key() != Qt.Key_Shift:
             popup.hide()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Tab completes while there are choices."""
+        return not self.completer.popup().isVisible() and super().focusNextPrevChild(forward)
+
     def insertFromMimeData(self, source: Any) -> None:
         from orangecontrib.rules.core.editing import MAX_EDITED_CHARACTERS, TOO_LONG
 

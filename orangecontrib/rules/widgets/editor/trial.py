@@ -1,13 +1,16 @@
 """All that the editor computes from one state of its text. It runs in the background."""
 
-from dataclasses import dataclass, field, replace
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from Orange.base import Model
 from Orange.data import Domain, Table
 
+from orangecontrib.rules.core.catalogue import Catalogue
+from orangecontrib.rules.core.checking import Checks, check_rules
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
@@ -18,7 +21,6 @@ from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.widgets.editor.sample import Sample
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.checking import Checks
     from orangecontrib.rules.core.reading import RuleText
 
 
@@ -59,34 +61,35 @@ class Trial:
     read: "RuleText | None" = None
     knowledge: Knowledge | None = None
     model: RuleModel | None = None
-    shown: RuleModel | None = field(default=None, repr=False)  # the model in the text's units
-    checks: "Checks | None" = None
+    shown: RuleModel | None = None  # the model in the text's units
+    catalogue: Catalogue | None = None
+    checks: Checks | None = None
 
-    @property
+    @cached_property
     def is_blank(self) -> bool:
         return all(word.kind == "COMMENT" for word in scan(self.text))
 
-    def rows_of(self, chosen: list[int]) -> np.ndarray:
-        """Indices of the rows that the chosen rules cover."""
-        if self.model is None or self.checks is None or not chosen or self.is_blank:
-            return np.zeros(0, dtype=int)
-        from orangecontrib.rules.core.checking import covered_rows
+    def line_of(self, index: int) -> int | None:
+        """Where a rule starts. The index after the last is the default's, which may have none."""
+        read: Any = self.read
+        place = read.places[index] if index < len(read.places) else read.default_place
+        return place and place.line
 
-        return covered_rows(self.model, self.inputs.data, self.checks, chosen)
+    def rule_from(self, line: int) -> int | None:
+        """The rule that starts on a line."""
+        if self.read is None:
+            return None
+        index = bisect_left(self.read.places, line, key=lambda place: place.line)
+        return index if self.line_of(index) == line else None
 
-
-def followed(chosen: list[int], before: list[Any], after: list[Any]) -> list[int]:
-    """Where chosen rules are after an edit: where they went or, if changed, where they were."""
-    if not chosen:
-        return []
-    places = {rule: index for index, rule in enumerate(after)}
-    found = set()
-    for index in (index for index in chosen if index < len(before)):
-        if after[index : index + 1] != [before[index]] and before[index] in places:
-            found.add(places[before[index]])
-        elif len(before) == len(after) or after[index : index + 1] == [before[index]]:
-            found.add(index)
-    return sorted(found)
+    def rule_across(self, line: int) -> int | None:
+        """The rule with conditions that has words on a line."""
+        places = self.read.places if self.read else []
+        index = bisect_right(places, line, key=lambda place: place.line) - 1
+        if index < 0:
+            return None
+        n_breaks = self.text.count("\n", places[index].start, places[index].stop)
+        return index if line <= places[index].line + n_breaks else None
 
 
 def digest(text: str) -> str:
@@ -107,7 +110,6 @@ def run_trial(
 
 
 def _tried(trial: Trial, options: dict[str, Any], progress: Progress) -> Trial:
-    from orangecontrib.rules.core.checking import check_rules  # loads numba
     from orangecontrib.rules.core.reading import check_syntax  # loads lark
 
     data, domain = trial.inputs.data, trial.inputs.domain
@@ -123,6 +125,8 @@ def _tried(trial: Trial, options: dict[str, Any], progress: Progress) -> Trial:
         fit = learner.prepare(data, progress.part(0.4, 0.8))
         model = trial.model = learner.finish(learner.fitted(read, data, fit.progress), fit, data)
         trial.shown = model if read.domain is domain else model.in_original_units()
+        trial.catalogue = Catalogue(model)
+        trial.catalogue.expert[:] = False  # here all rules are, so the badge would say nothing
         trial.checks = check_rules(model, data, progress.part(0.8, 1))
     return trial
 

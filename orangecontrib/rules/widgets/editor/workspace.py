@@ -5,10 +5,11 @@ from typing import Any
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QVBoxLayout, QWidget
 
-from orangecontrib.rules.widgets.editor.checks_table import ChecksView, rule_on_line
+from orangecontrib.rules.widgets.editor.checks_table import checks_columns, colour_of_rule
 from orangecontrib.rules.widgets.editor.pointing import PointingPanel
 from orangecontrib.rules.widgets.editor.text_edit import RuleTextEdit
 from orangecontrib.rules.widgets.editor.trial import Trial
+from orangecontrib.rules.widgets.shared.rule_list import RuleList
 
 PLACEHOLDER = """\
 Type rules, or brush a range in the plots. For example:
@@ -21,7 +22,7 @@ class Workspace(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Horizontal, childrenCollapsible=False)
         self._trial: Trial | None = None  # None while the text is newer than any trial
-        self.editor, self.table, self.pointing = RuleTextEdit(), ChecksView(), PointingPanel()
+        self.editor, self.table, self.pointing = RuleTextEdit(), RuleList(), PointingPanel()
         self.editor.setPlaceholderText(PLACEHOLDER)
         self.error_label = QLabel(wordWrap=True, textFormat=Qt.PlainText)
         self.fix_button = QPushButton(autoDefault=False, clicked=self._fix)
@@ -32,15 +33,15 @@ class Workspace(QSplitter):
         _lay_out(QVBoxLayout(writing), self.editor, self._error_bar)
         left = QSplitter(Qt.Vertical, childrenCollapsible=False)
         for splitter, parts, sizes in (
-            (left, (writing, self.table), [350, 230]),
-            (self, (left, self.pointing), [600, 360]),
+            (left, (writing, self.table), [270, 330]),
+            (self, (left, self.pointing), [720, 340]),
         ):
             for part in parts:
                 splitter.addWidget(part)
             splitter.setSizes(sizes)
 
         self.editor.cursorPositionChanged.connect(self._follow_cursor)
-        self.table.rulesChosen.connect(self._go_to_rule)
+        self.table.rules_selected.connect(self._go_to_rule)
         self.pointing.edited.connect(self.editor.apply)
 
     def outdate(self) -> None:
@@ -52,9 +53,11 @@ class Workspace(QSplitter):
     def show_trial(self, trial: Trial, chosen: list[int]) -> None:
         self._trial = trial
         self.editor.domain = trial.read.domain if trial.read else trial.inputs.domain
-        self.table.show_trial(trial, chosen)
+        self.table.set_columns(checks_columns(trial))
+        self.table.select_rules(chosen)
         self.editor.clear_marks()
-        self.editor.show_marks(self.table.checks.colour_of_line)
+        if trial.checks is not None:
+            self.editor.show_marks(lambda line: colour_of_rule(trial, trial.rule_from(line)))
         self._show_error(trial.error)
         if trial.inputs.sample is None or not self.pointing.shows(trial.inputs.sample):
             self.pointing.clear()
@@ -87,11 +90,12 @@ class Workspace(QSplitter):
 
     def _follow_cursor(self) -> None:
         if self._trial is not None and self._trial.model is not None:
-            self.pointing.show_rule(self._trial, rule_on_line(self._trial, self.editor.line()))
+            self.pointing.show_rule(self._trial, self._trial.rule_across(self.editor.line()))
 
-    def _go_to_rule(self, rows: list[int]) -> None:
-        if self._trial is not None and len(rows) == 1:
-            self.editor.go_to(self.table.checks.line_of(rows[0]) or self.editor.blockCount())
+    def _go_to_rule(self) -> None:
+        if self._trial is not None and len(self.table.selected) == 1:
+            line = self._trial.line_of(int(self.table.selected[0]))
+            self.editor.go_to(line or self.editor.blockCount())
 
 
 def _lay_out(layout: Any, main: QWidget, other: QWidget) -> None:

@@ -1,0 +1,129 @@
+"""Tuned thresholds against a grid search."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from orangecontrib.rules import ExpertRulesLearner, Knowledge
+from orangecontrib.rules.learners import tuning
+from orangecontrib.rules.learners.measures import Measure
+from tests.tables import concept_table, table
+
+SCORES = {
+    ("accuracy", None): metrics.accuracy_score,
+    ("balanced accuracy", None): metrics.balanced_accuracy_score,
+    ("MCC", None): metrics.matthews_corrcoef,
+    ("F1", None): lambda *a, **k: metrics.f1_score(*a, average="macro", **k),
+    ("F1", "c"): lambda *a, **k: metrics.f1_score(*a, average=None, **k)[2],
+    ("precision", "b"): lambda *a, **k: metrics.precision_score(
+        *a, average=None, zero_division=0, **k
+    )[1],
+    ("recall", "a"): lambda *a, **k: metrics.recall_score(*a, average=None, **k)[0],
+}
+GRID = np.arange(0, 9.5, 0.5)
+
+
+def noisy_table(seed):
+    rng = np.random.default_rng(seed)
+    u, v = rng.integers(10, size=(2, 120)).astype(float)
+    y = np.where(rng.random(120) < 0.35, rng.integers(3, size=120), (u > 5) * (1 + (v > 3)))
+    u[rng.random(120) < 0.1] = np.nan
+    return table({"u": u, "v": v}, y, ("a", "b", "c"), weights=rng.integers(1, 4, 120))
+
+
+def score(text, data, measure="accuracy", target=None):
+    model = ExpertRulesLearner(text, measure, target)(data)
+    return SCORES[measure, target](data.Y, model(data), sample_weight=data.W)
+
+
+def test_every_measure_is_compared():
+    assert {measure for measure, _ in SCORES} == set(Measure)
+
+
+@pytest.mark.parametrize(("measure", "target"), SCORES)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "IF u > {} AND v > 3 THEN c\nIF u > 5 THEN b\nELSE a",
+        "IF v < 2 OR u >= {} THEN b",
+        "DECIDE BY points\nIF u < {} THEN a (+2 points)\nIF v > 3 THEN c\nELSE b",
+    ],
+    ids=["list", "no ELSE", "points"],
+)
+def test_one_threshold_is_the_best(text, measure, target):
+    data = noisy_table(0)
+    best = max(score(text.format(cut), data, measure, target) for cut in GRID)
+    assert score(text.format("tune(0, 9)"), data, measure, target) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("way", ["vote", "nearest"])
+def test_thresholds_are_tuned_where_counts_decide(way):
+    text = f"DECIDE BY {way}\nIF u > {{}} THEN c\nIF u <= 5 THEN a\nIF v <= 3 AND u > 5 THEN b"
+    data = noisy_table(0)
+    best = max(score(text.format(cut), data) for cut in GRID)
+    assert score(text.format("tune(0, 9)"), data) >= best - 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_thresholds_are_tuned_together(seed):
+    data, text = noisy_table(seed), "IF u > {} AND v > {} THEN c\nELSE a"
+    best = max(score(text.format(*cuts), data) for cuts in product(range(10), repeat=2))
+    assert score(text.format("tune(0, 9)", "tune(0, 9)"), data) == pytest.approx(best)
+
+
+def test_a_narrow_range_is_found_from_wide_limits():
+    x = np.arange(200)
+    data = table({"x": x}, (x > 150) & (x <= 160))
+    model = ExpertRulesLearner("IF tune(0, 200) < x <= tune(0, 200) THEN yes ELSE no")(data)
+    assert [bound.value for bound in model.rules[0].conditions] == [150.5, 160.5]
+
+
+@pytest.mark.parametrize(
+    ("test", "value"),
+    [
+        ("x > tune(0, 100)", 30),
+        ("x > tune(0, 1.5)", 1.2),
+        ("x > tune(0, 2)", 2),
+        ("x >= tune(60, 100)", 60),
+        ("x > tune(200, 300)", 250),
+        ("x > tune(7, 7)", 7),
+    ],
+)
+def test_the_threshold_is_short_and_within_its_limits(test, value):
+    data = table({"x": [1, 2, 60, 61]}, [0, 0, 1, 1])
+    model = ExpertRulesLearner(f"IF {test} THEN yes ELSE no")(data)
+    assert model.rules[0].conditions[0].value == value
+
+
+@pytest.mark.parametrize("op", [">", ">="])
+@pytest.mark.parametrize(
+    "values", [(-np.inf, np.inf), (1e-12, 2e-12), (1e15, 1e15 + 1), (0.3, np.nextafter(0.3, 1))]
+)
+def test_extreme_values_are_split(op, values):
+    data = table({"x": [0] * 6}, [0, 1] * 3).copy()
+    with data.unlocked():
+        data.X[:, 0] = values * 3
+    model = ExpertRulesLearner(f"IF x {op} tune(-1e308, 1e308) THEN yes ELSE no")(data)
+    assert (model(data) == data.Y).all()
+
+
+def test_long_tables_and_many_classes_take_the_same_path(monkeypatch):
+    data = concept_table(600)
+    text = "IF size > tune(0, 10) THEN yes\nIF colour = red AND dose > tune(0, 10) THEN yes"
+    expected = ExpertRulesLearner(text)(data).rules
+    monkeypatch.setattr(tuning, "START_ROWS", 100)
+    monkeypatch.setattr(tuning, "_SWEEP_CELLS", 50)
+    assert ExpertRulesLearner(text)(data).rules == expected
+
+
+def test_rules_to_keep_are_tuned_for_a_guided_learner():
+    data = concept_table()
+    rules = Knowledge.from_text("IF size > tune(0, 10) THEN yes", data.domain).rules
+    assert tuning.tuned_rules(rules, data)[0].conditions[0].value == pytest.approx(6, abs=0.5)
+
+
+def test_the_number_of_thresholds_is_limited():
+    with pytest.raises(ValueError, match="At most 100"):
+        ExpertRulesLearner("IF size > tune(0, 1) THEN yes\n" * 101)(concept_table())
