@@ -1,0 +1,271 @@
+"""The CN2+ widget."""
+
+from typing import Any
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QFormLayout, QGridLayout, QWidget
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Input
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.learners.cn2plus.learner import CN2PlusLearner
+from orangecontrib.rules.learners.cn2plus.options import MAX_LENGTH, MEASURES, PRESETS, Options
+from orangecontrib.rules.widgets.shared.learner import OWBackgroundLearner
+from orangecontrib.rules.widgets.shared.signals import Knowledge
+
+CUSTOM = "Custom"
+MEASURE_NAMES = ("m-estimate", "Entropy", "Laplace accuracy", "Weighted relative accuracy")
+PRESET_HINTS = {
+    "Concise": "A short list of rules that predicts well.",
+    "Classic CN2": "The textbook algorithm: many precise rules.",
+    "Subgroups": "CN2-SD: large, overlapping groups for each class.",
+    CUSTOM: "Your own settings.",
+}
+# Arguments that the widget stores as they are.
+PLAIN = (
+    "rare_first",
+    "gamma",
+    "beam_width",
+    "min_coverage",
+    "max_length",
+    "equality_only",
+    "value_sets",
+    "prune",
+)
+# Arguments with a check box, the setting `use_<name>`; and their values when it is off.
+SWITCHED = {"m": None, "max_rules": None, "default_alpha": 1.0, "parent_alpha": 1.0}
+DEFAULTS = CN2PlusLearner().params
+
+
+class OWCN2Plus(OWBackgroundLearner):
+    name = "CN2+"
+    description = "Learn a short list of rules, or subgroups, by covering."
+    icon = "icons/CN2Plus.svg"
+    priority = 20
+    keywords = "cn2, rule induction, covering, decision list, subgroup discovery, cn2-sd, ripper"
+
+    LEARNER = CN2PlusLearner
+
+    class Inputs(OWBackgroundLearner.Inputs):
+        knowledge = Input("Knowledge", Knowledge)
+
+    settings_version = 1
+    ordering = Setting(0)  # ordered, unordered
+    covering = Setting(0)  # exclusive, weighted
+    measure_index = Setting(0)
+    rare_first = Setting(DEFAULTS["rare_first"])
+    gamma = Setting(DEFAULTS["gamma"])
+    beam_width = Setting(DEFAULTS["beam_width"])
+    min_coverage = Setting(DEFAULTS["min_coverage"])
+    max_length = Setting(DEFAULTS["max_length"])
+    equality_only = Setting(DEFAULTS["equality_only"])
+    value_sets = Setting(DEFAULTS["value_sets"])
+    prune = Setting(DEFAULTS["prune"])
+    use_m, m = Setting(False), Setting(22.0)
+    use_max_rules, max_rules = Setting(False), Setting(10)
+    use_default_alpha, default_alpha = Setting(False), Setting(0.05)
+    use_parent_alpha, parent_alpha = Setting(False), Setting(0.05)
+
+    def __init__(self) -> None:
+        self.knowledge: Knowledge | None = None
+        self._filling = False
+        super().__init__()
+
+    @Inputs.knowledge
+    def set_knowledge(self, knowledge: Knowledge | None) -> None:
+        self.knowledge = knowledge
+        self.learner = self.model = None  # so that `handleNewSignals` renews both
+
+    def add_main_layout(self) -> None:
+        box = gui.hBox(self.controlArea, "Preset")
+        self.presets = gui.comboBox(box, self, None, items=[*PRESETS, CUSTOM], contentsLength=12)
+        self.presets.model().item(len(PRESETS)).setEnabled(False)
+        self.presets.activated.connect(lambda i: self.choose_preset(self.presets.itemText(i)))
+        self.preset_hint = gui.widgetLabel(box, "")
+        gui.rubber(box)
+
+        grid = QGridLayout()
+        gui.widgetBox(self.controlArea, orientation=grid)
+        boxes = self._ordering_box(), self._covering_box(), self._search_box(), self._filter_box()
+        for position, group in enumerate(boxes):
+            grid.addWidget(group, *divmod(position, 2))
+        self.outcome = gui.widgetLabel(self.controlArea, "")
+        self._refresh_controls()
+
+    def _ordering_box(self) -> QWidget:
+        box = gui.vBox(None, "Rule ordering")
+        labels = "Ordered: the first match decides", "Unordered: matching rules vote"
+        gui.radioButtons(box, self, "ordering", labels, callback=self.settings_changed)
+        tip = "Learn one class after another, and leave the commonest to the default rule."
+        self._check(box, "rare_first", "Rare classes first", tip)
+        return box
+
+    def _covering_box(self) -> QWidget:
+        box = gui.vBox(None, "Covering")
+        labels = "Exclusive: covered rows leave", "Weighted: covered rows fade"
+        gui.radioButtons(box, self, "covering", labels, callback=self.settings_changed)
+        tip = "A row's weight is multiplied by this each time a rule covers it."
+        self._spin(self._form(box), "gamma", "Fading factor γ:", tip, 0.0, 1.0, 0.05)
+        return box
+
+    def _search_box(self) -> QWidget:
+        box = gui.vBox(None, "Rule search")
+        changed = self.settings_changed
+        row = gui.hBox(box)
+        gui.widgetLabel(row, "Measure:")
+        gui.comboBox(
+            row, self, "measure_index", items=MEASURE_NAMES, callback=changed, contentsLength=22
+        )
+        form = self._form(box)
+        tip = "A larger m prefers wider rules. If not fixed, it suits the size of the data."
+        self._spin(form, "m", "Fixed m:", tip, 0.0, 10_000.0, 1.0)
+        tip = "How many of the best candidates are refined further."
+        self._spin(form, "beam_width", "Beam width:", tip, 1, 100, 1)
+        tip = "Never test a category with != or a set."
+        self._check(box, "equality_only", "Test categories only for equality", tip)
+        tip = "Allow conditions such as: colour in (blue, red)."
+        self._check(box, "value_sets", "Allow sets of categories", tip)
+        gui.rubber(box)
+        return box
+
+    def _filter_box(self) -> QWidget:
+        box = gui.vBox(None, "Rule filtering")
+        tip = "Keep only the rules and conditions that get enough more rows right."
+        self._check(box, "prune", "Stop early and prune", tip)
+        form = self._form(box)
+        tip = "Rows that a rule must cover."
+        self._spin(form, "min_coverage", "Minimum coverage:", tip, 1, 1_000_000, 1)
+        self._spin(form, "max_length", "Maximum length:", "Conditions in a rule.", 1, MAX_LENGTH, 1)
+        tip = "The default rule and an expert's rules are not counted."
+        self._spin(form, "max_rules", "Maximum number of rules:", tip, 1, 10_000, 1)
+        tip = "Each rule must be better than chance at this level of significance."
+        self._spin(form, "default_alpha", "Significance (default α):", tip, 0.001, 1.0, 0.01)
+        tip = "Each condition must improve its rule at this level of significance."
+        self._spin(form, "parent_alpha", "Relative significance (parent α):", tip, 0.001, 1.0, 0.01)
+        return box
+
+    @staticmethod
+    def _form(box: QWidget) -> QFormLayout:
+        form = QFormLayout(labelAlignment=Qt.AlignLeft)
+        form.setFieldGrowthPolicy(QFormLayout.AllNonFixedFieldsGrow)
+        box.layout().addLayout(form)
+        return form
+
+    def _check(self, box: QWidget | None, name: str, label: str, tip: str) -> QWidget:
+        return gui.checkBox(box, self, name, label, tooltip=tip, callback=self.settings_changed)
+
+    def _spin(
+        self, form: QFormLayout, name: str, label: str, tip: str, low: Any, high: Any, step: Any
+    ) -> None:
+        spin = gui.spin(
+            None,
+            self,
+            name,
+            low,
+            high,
+            step,
+            spinType=type(step),
+            decimals={"gamma": 2, "m": 1}.get(name, 3) if isinstance(step, float) else None,
+            alignment=Qt.AlignRight,
+            controlWidth=80,
+            tooltip=tip,
+            callback=self.settings_changed,
+        )
+        title = self._check(None, f"use_{name}", label, tip) if name in SWITCHED else label
+        field = gui.hBox(None)
+        gui.rubber(field)
+        field.layout().addWidget(spin)
+        form.addRow(title, field)
+
+    def arguments(self) -> dict[str, Any]:
+        """What the controls say, as arguments of the learner."""
+        return {
+            "ordered": self.ordering == 0,
+            "weighted": self.covering == 1,
+            "measure": MEASURES[self.measure_index],
+            **{name: getattr(self, name) for name in PLAIN},
+            **{
+                name: getattr(self, name) if getattr(self, f"use_{name}") else off
+                for name, off in SWITCHED.items()
+            },
+        }
+
+    def current_preset(self) -> str:
+        ours = self.arguments().items()
+        matching = (name for name in PRESETS if ours <= (DEFAULTS | PRESETS[name]).items())
+        return next(matching, CUSTOM)
+
+    def choose_preset(self, preset: str) -> None:
+        wanted = DEFAULTS | PRESETS[preset]
+        self._filling = True  # controls report each change, and one fit is enough
+        self.ordering, self.covering = int(not wanted["ordered"]), int(wanted["weighted"])
+        self.measure_index = MEASURES.index(wanted["measure"])
+        for name in PLAIN:
+            setattr(self, name, wanted[name])
+        for name, off in SWITCHED.items():
+            setattr(self, f"use_{name}", wanted[name] != off)
+            if wanted[name] != off:
+                setattr(self, name, wanted[name])
+        self._filling = False
+        self.settings_changed()
+
+    def settings_changed(self, *_: Any) -> None:
+        if not self._filling:
+            self._refresh_controls()
+            super().settings_changed()
+
+    def _refresh_controls(self) -> None:
+        controls, preset = self.controls, self.current_preset()
+        self.presets.setCurrentText(preset)
+        self.preset_hint.setText(PRESET_HINTS[preset])
+        controls.rare_first.setEnabled(self.ordering == 0 and self.covering == 0)
+        controls.gamma.setEnabled(self.covering == 1)
+        controls.value_sets.setEnabled(not self.equality_only)
+        controls.use_m.setEnabled(self.measure_index == 0)
+        for name in SWITCHED:
+            switch = getattr(controls, f"use_{name}")
+            getattr(controls, name).setEnabled(switch.isChecked() and switch.isEnabled())
+
+    def create_learner(self) -> CN2PlusLearner:
+        return CN2PlusLearner(
+            **self.arguments(), knowledge=self.knowledge, preprocessors=self.preprocessors
+        )
+
+    def take_result(self, result: RuleModel | None) -> None:
+        super().take_result(result)
+        self.outcome.setText("" if result is None else _size_of(result))
+
+    def get_learner_parameters(self) -> list[tuple[str, Any]]:
+        """Of the learner on the output, which the controls may be ahead of."""
+        learner = self.learner or self.create_learner()
+        options = Options.of(learner)
+        measure = MEASURE_NAMES[MEASURES.index(options.measure)]
+        if options.measure == "m-estimate":
+            measure += " (automatic m)" if options.m is None else f" (m = {options.m:g})"
+        ordering = "ordered" if options.ordered else "unordered"
+        if options.removes_rows and options.rare_first:
+            ordering += ", rare classes first"
+        categories = "=, != and sets" if options.value_sets else "= and !="
+        return [
+            ("Rule ordering", ordering),
+            ("Covering", f"weighted (γ = {options.gamma:g})" if options.weighted else "exclusive"),
+            ("Measure", measure),
+            ("Beam width", options.beam_width),
+            ("Tests of categories", "=" if options.equality_only else categories),
+            ("Stop early and prune", "yes" if options.prune else "no"),
+            ("Minimum coverage", options.min_coverage),
+            ("Maximum length", options.max_length),
+            ("Maximum number of rules", options.max_rules),
+            ("Default α", options.default_alpha if options.default_alpha < 1 else None),
+            ("Parent α", options.parent_alpha if options.parent_alpha < 1 else None),
+            ("Guided by an expert's knowledge", "yes" if learner.knowledge else None),
+        ]
+
+
+def _size_of(model: RuleModel) -> str:
+    rules, conditions = len(model.rules), model.n_conditions
+    return (
+        f"{rules:,} rule{'s' * (rules != 1)} with {conditions:,} condition{'s' * (conditions != 1)}"
+        ", and a default rule. Rule Viewer shows them."
+    )
