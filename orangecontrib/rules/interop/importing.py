@@ -50,30 +50,35 @@ def to_rules(model: Any, progress: Progress = SILENT) -> RuleModel:
     Rule models pass through. Orange's Tree, CN2 and Random Forest are converted, and the result's
     `notes` say how unknowns are treated differently. Anything else raises a `ValueError`.
     """
+    if problem := import_problem(model):
+        raise ValueError(problem)
     if isinstance(model, RuleModel):
         return model
-    if not isinstance(model, Model):
-        raise ValueError(f"Rules can be read from a fitted model, not a {type(model).__name__}.")
-    if model.domain is not None and not model.domain.has_discrete_class:
-        raise ValueError(f"{_title(model)} does not predict one categorical target, as rules do.")
     if isinstance(model, TreeModel):
         rules = _from_native_tree(model, progress)
-    elif isinstance(model, SklTreeClassifier | RandomForestClassifier):
-        rules = _from_sklearn(model, progress)
-    elif isinstance(model, _RuleClassifier) and (decision := _cn2_decision(model)):
+    elif decision := _cn2_decision(model):
         rules = _from_cn2(model, decision)
     else:
-        raise ValueError(
-            f"{_title(model)} cannot be read as rules. "
-            "Use a rule model, or Orange's Tree, CN2 Rule Induction or Random Forest."
-        )
+        rules = _from_sklearn(model, progress)
     rules.name = getattr(model, "name", None) or rules.name
     rules.original_domain = model.original_domain
     return rules
 
 
-def _title(model: Model) -> str:
-    return f"The model '{getattr(model, 'name', None) or type(model).__name__}'"
+def import_problem(model: Any) -> str | None:
+    """Why `to_rules` would refuse `model`, if it would. This takes no time."""
+    if not isinstance(model, Model):
+        return f"Rules can be read from a fitted model, not a {type(model).__name__}."
+    title = f"The model '{getattr(model, 'name', None) or type(model).__name__}'"
+    if model.domain is not None and not model.domain.has_discrete_class:
+        return f"{title} does not predict one categorical target, as rules do."
+    readable = RuleModel | TreeModel | SklTreeClassifier | RandomForestClassifier
+    if isinstance(model, readable) or _cn2_decision(model):
+        return None
+    return (
+        f"{title} cannot be read as rules. "
+        "Use a rule model, or Orange's Tree, CN2 Rule Induction or Random Forest."
+    )
 
 
 def _from_native_tree(model: TreeModel, progress: Progress) -> RuleModel:
@@ -129,8 +134,10 @@ def _majority_rule(counts: np.ndarray, domain: Domain) -> Rule:
     return Rule((), domain.class_var.values[counts.argmax()], tuple(map(float, counts)))
 
 
-def _cn2_decision(model: _RuleClassifier) -> Decision | None:
+def _cn2_decision(model: Model) -> Decision | None:
     """Ask the model, since the widget's one keeps its choice in translated words."""
+    if not isinstance(model, _RuleClassifier):
+        return None
     probe = copy(model)
     probe.ordered_predict = lambda _: Decision.FIRST_MATCH
     probe.unordered_predict = lambda _: Decision.VOTE

@@ -1,0 +1,57 @@
+"""Rule models as text, tables, pages and programs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.interop.export.clips import clips_program
+from orangecontrib.rules.interop.export.columns import ExportError
+from orangecontrib.rules.interop.export.documents import csv_table, rule_text
+from orangecontrib.rules.interop.export.page import html_page
+from orangecontrib.rules.interop.export.pmml import pmml_document
+from orangecontrib.rules.interop.export.python import python_module
+from orangecontrib.rules.interop.export.sql import sql_query
+from orangecontrib.rules.interop.importing import to_rules
+
+__all__ = ["FORMATS", "ExportError", "export_rules"]
+
+
+class Format(NamedTuple):
+    title: str
+    extension: str
+    purpose: str
+    write: Callable[..., str]  # of a model and a progress
+    encoding: str = "utf-8"
+
+
+FORMATS = {
+    "text": Format("Rule text", ".rules", "To read, or to edit in Rule Editor.", rule_text),
+    "csv": Format(
+        "Table", ".csv", "A row for each rule, for spreadsheets.", csv_table, "utf-8-sig"
+    ),
+    "html": Format("Web page", ".html", "One page to share or print.", html_page),
+    "python": Format("Python", ".py", "predict(row), with no dependencies.", python_module),
+    "sql": Format("SQL", ".sql", "A query that scores a database table.", sql_query),
+    "pmml": Format("PMML", ".pmml", "For scoring engines and other tools.", pmml_document),
+    "clips": Format("CLIPS", ".clp", "For the expert system shell.", clips_program),
+}
+
+
+def export_rules(model: Any, format: str, progress: Progress = SILENT, **options: Any) -> str:
+    """The text of `model`, or of anything that `to_rules` takes, in one of `FORMATS`.
+
+    SQL has the option `table`, the name of the table to score. An `ExportError`, which is a
+    `ValueError`, gives the reason if the format cannot hold the model exactly.
+    """
+    chosen = FORMATS.get(str(format).lower())
+    if chosen is None:
+        raise ValueError(f"There is no format {format!r}. Choose one of {', '.join(FORMATS)}.")
+    importing = 0.0 if isinstance(model, RuleModel) else 0.3
+    model = to_rules(model, progress.part(0, importing))
+    if model.arbiter is not None:
+        raise ExportError(
+            "The model does not decide by its rules alone, so an export would predict differently. "
+            f"Fit it without this step: {model.arbiter.description}"
+        )
+    return chosen.write(model, progress.part(importing, 1), **options)

@@ -1,0 +1,152 @@
+"""One HTML page that loads nothing and runs nothing."""
+
+from collections.abc import Iterator
+from html import escape
+
+import numpy as np
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
+from orangecontrib.rules.core.lexicon import number_text
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.interop.export.documents import (
+    WEIGHT_TITLES,
+    computed_remark,
+    preamble,
+    with_default,
+)
+from orangecontrib.rules.interop.export.writer import EXPORT_VERSION
+
+_PALETTE = ("#46befa", "#ed462f", "#aaf22b", "#f5ae32", "#ffff00", "#ff00ff", "#00ffff", "#8000ff")
+_PAGE = """\
+<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="generator" content="Orange3-Rules, HTML export, format {version}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ font: 15px/1.45 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em; }}
+table {{ border-collapse: collapse; width: 100%; margin: 1.5em 0; }}
+th, td {{ text-align: left; vertical-align: top; padding: .45em .6em; }}
+tr {{ border-bottom: 1px solid #8884; break-inside: avoid; }}
+td, pre {{ white-space: pre-wrap; overflow-wrap: break-word; }}
+b, small {{ font-size: 85%; opacity: .7; }}
+.number {{ text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }}
+.dot {{ display: inline-block; width: .8em; height: .8em; border-radius: 50%; margin-right: .4em; }}
+.bar {{ display: flex; width: 9em; height: .9em; margin-top: .3em; }}
+.dot, .bar {{ print-color-adjust: exact; -webkit-print-color-adjust: exact; }}
+{colours}
+</style>
+</head>
+<body>
+<h1>{title}</h1>
+{paragraphs}
+<table>
+<thead><tr>{headings}</tr></thead>
+<tbody>
+{rows}
+</tbody>
+</table>
+<details><summary>Exact settings</summary><pre>{settings}</pre></details>
+</body>
+</html>
+"""
+
+
+def html_page(model: RuleModel, progress: Progress) -> str:
+    shown = model.in_original_units()
+    evidence, printer = training_evidence(shown), Printer(shown.domain, display=True)
+    counted = bool(evidence.counts.any())
+    headings = ['<th class="number">#</th>', "<th>Rule</th>"]
+    headings.append(f"<th>{escape(shown.domain.class_var.name)}</th>")
+    if shown.decision in WEIGHT_TITLES:
+        headings.append(f'<th class="number">{WEIGHT_TITLES[shown.decision]}</th>')
+    if counted:
+        headings += ["<th>Training rows</th>", '<th class="number">Right in training</th>']
+    rows = []
+    for index, rule in with_default(shown, progress):
+        cells = [*_rule_cells(shown, printer, index, rule)]
+        cells += _evidence_cells(shown, evidence, index, rule) if counted else []
+        rows.append(f"<tr>{''.join(cells)}</tr>")
+    return _PAGE.format(
+        version=EXPORT_VERSION,
+        title=escape(model.name),
+        colours="\n".join(f".c{i} {{ background: {c}; }}" for i, c in enumerate(_colours(shown))),
+        paragraphs="\n".join(f"<p>{text}</p>" for text in _paragraphs(shown, counted)),
+        headings="".join(headings),
+        rows="\n".join(rows),
+        settings=escape("\n".join(line for line in preamble(model) if line[0] != "#")),
+    )
+
+
+def _paragraphs(model: RuleModel, counted: bool) -> Iterator[str]:
+    yield f"{model.decision.sentence} An unknown value meets no condition but “is missing”."
+    if model.decision == Decision.POINTS:
+        starts = [(i, points) for i, points in enumerate(model.start) if np.isfinite(points)]
+        listed = (f"{_class(model, i)}: {number_text(points)}" for i, points in starts)
+        yield f"Starting points: &ensp;{' &ensp; '.join(listed)}"
+    if counted:
+        sizes = (f"{_class(model, i)}: {_rows(rows)}" for i, rows in enumerate(model.prior) if rows)
+        yield f"Training rows: &ensp;{' &ensp; '.join(sizes)}"
+        yield (
+            "The figures are counted on the training rows, with 95% intervals. They are "
+            "optimistic, and no estimate for new rows."
+        )
+    texts = [computed_remark(model), *(note.text for note in model.notes)]
+    yield from (f"<small>{escape(text)}</small>" for text in texts if text)
+
+
+def _rule_cells(model: RuleModel, printer: Printer, index: int, rule: Rule) -> Iterator[str]:
+    is_default = rule is model.default
+    opening = "ELSE IF" if index and model.decision == Decision.FIRST_MATCH else "IF"
+    phrases = " <b>AND</b> ".join(map(escape, printer.phrases(rule.conditions))) or "TRUE"
+    wording = "<b>ELSE</b>" if is_default else f"<b>{opening}</b> {phrases}"
+    yield f'<td class="number">{"" if is_default else index + 1}</td>'
+    yield f"<td>{wording}{' <small>(expert)</small>' * rule.expert}</td>"
+    if is_default and model.decision == Decision.NEAREST and index:
+        yield "<td>as the nearest rule</td>"
+    else:
+        yield f"<td>{_class(model, model.rules.classes.index(rule.target))}</td>"
+    if model.decision in WEIGHT_TITLES:
+        sign = "+" * (model.decision == Decision.POINTS and rule.weight >= 0)
+        yield f'<td class="number">{sign}{number_text(rule.weight)}</td>'
+
+
+def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule) -> list[str]:
+    present = [(i, rows) for i, rows in enumerate(rule.counts) if rows]
+    title = escape(", ".join(f"{model.rules.classes[i]}: {_rows(rows)}" for i, rows in present))
+    parts = "".join(
+        f'<span class="c{i}" style="flex:{100 * rows / sum(rule.counts):.3f}"></span>'
+        for i, rows in present
+    )
+    record = ""
+    if present and evidence.targets[index] != NO_CLASS:
+        low, high = (bound[index] for bound in evidence.interval)
+        record = f"{_rows(evidence.correct[index])} of {_rows(evidence.labelled[index])}"
+        record += f" <small>{100 * low:.0f}–{high:.0%}</small>"
+    bar = f'<div class="bar" role="img" title="{title}">{parts}</div>'
+    return [f"<td>{bar}</td>", f'<td class="number">{record}</td>']
+
+
+def _class(model: RuleModel, index: int) -> str:
+    return f'<span class="dot c{index}"></span>{escape(model.rules.classes[index])}'
+
+
+def _rows(amount: float) -> str:
+    return f"{amount:,.1f}".removesuffix(".0")
+
+
+def _colours(model: RuleModel) -> list[str]:
+    """Orange's own, which a variable has only once Qt has been loaded; else Orange's first ones."""
+    target = model.domain.class_var
+    colours = getattr(target, "colors", None)
+    if colours is None:
+        return [_PALETTE[index % len(_PALETTE)] for index in range(len(target.values))]
+    return ["#{:02x}{:02x}{:02x}".format(*map(int, colour)) for colour in colours]

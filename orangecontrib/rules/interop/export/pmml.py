@@ -1,0 +1,301 @@
+"""PMML 4.4. A flat `TreeModel` picks one rule; derived fields and a `RegressionModel` sum them.
+
+`RuleSetModel` is not used: engines give no probabilities for it, and break its ties differently.
+"""
+
+from collections.abc import Iterable
+from xml.sax.saxutils import escape
+
+from orangecontrib.rules.core.conditions import Op
+from orangecontrib.rules.core.decision import TIE, Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.interop.export.columns import Column, unused_prefix
+from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, Gap, Outcome, Plan, stray_key
+from orangecontrib.rules.interop.export.writer import EXPORT_VERSION, Writer, refuse_characters
+
+# Engines break ties as they like, so the first of the tied classes gets this much more.
+NUDGE = 1e-12
+
+_OPERATORS = {
+    Op.LE: "lessOrEqual",
+    Op.LT: "lessThan",
+    Op.GT: "greaterThan",
+    Op.GE: "greaterOrEqual",
+    Op.EQ: "equal",
+    Op.NE: "notEqual",
+}
+_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
+_NOT_IN_XML = "[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+
+
+def _text(text: object) -> str:
+    return escape(refuse_characters(str(text), _NOT_IN_XML, "PMML"), _ENTITIES)
+
+
+def _tag(tag: str, /, *children: str, **attributes: object) -> str:
+    opening = " ".join([tag, *(f'{key}="{_text(value)}"' for key, value in attributes.items())])
+    return f"<{opening}>{''.join(children)}</{tag}>" if children else f"<{opening}/>"
+
+
+def _block(tag: str, children: Iterable[str], /, **attributes: object) -> str:
+    """A tag with a line for each child."""
+    return _tag(tag, "\n", *(f"{child}\n" for child in children), **attributes)
+
+
+def _simple(field: str, operator: str, **value: object) -> str:
+    return _tag("SimplePredicate", field=field, operator=operator, **value)
+
+
+def _apply(function: str, *arguments: str) -> str:
+    return _tag("Apply", *arguments, function=function)
+
+
+def _fold(function: str, arguments: list[str]) -> str:
+    return _apply(function, *arguments) if len(arguments) > 1 else arguments[0]
+
+
+def _field(name: str) -> str:
+    return _tag("FieldRef", field=name)
+
+
+def _number(value: float) -> str:
+    return _tag("Constant", repr(float(value)).replace("inf", "INF"), dataType="double")
+
+
+def _spellings(column: Column, categories: Iterable[str]) -> list[str]:
+    chosen = set(categories)
+    return [text for text, category in column.spellings.items() if category in chosen]
+
+
+ZERO, ONE = _number(0), _number(1)
+
+
+class _Predicates(Writer):
+    """Categories are compared one by one, since engines differ in how they unquote an `Array`."""
+
+    def compare(self, column: Column, op: Op, value: float) -> str:
+        return _simple(column.name, _OPERATORS[op], value=repr(value))
+
+    def among(self, column: Column, categories: Iterable[str]) -> str:
+        texts = _spellings(column, categories)
+        return self.joined([_simple(column.name, "equal", value=text) for text in texts], False)
+
+    def known(self, column: Column, wanted: bool) -> str:
+        present = _simple(column.name, "isNotMissing" if wanted else "isMissing")
+        if not column.variable.is_discrete:
+            return present
+        if wanted:
+            return self.among(column, column.variable.values)
+        unseen = [_simple(column.name, "notEqual", value=text) for text in column.spellings]
+        return self.join([present, self.joined(unseen, every=True)], every=False)
+
+    def join(self, parts: list[str], every: bool) -> str:
+        if not parts:
+            return _tag(str(every))
+        return _tag("CompoundPredicate", *parts, booleanOperator="and" if every else "or")
+
+
+class _Indicators(Writer):
+    """Expressions that are 1 or 0, and never missing. Each distinct test is a derived field."""
+
+    def __init__(self, plan: Plan, prefix: str) -> None:
+        super().__init__(plan)
+        self.prefix = prefix
+        self.fields: list[str] = []
+        self._tests: dict[str, str] = {}
+
+    def derive(self, name: str, expression: str) -> str:
+        kind = {"optype": "continuous", "dataType": "double"}
+        self.fields.append(_tag("DerivedField", expression, name=self.prefix + name, **kind))
+        return _field(self.prefix + name)
+
+    def compare(self, column: Column, op: Op, value: float) -> str:
+        test = _apply("if", _apply(_OPERATORS[op], _field(column.name), _number(value)), ONE, ZERO)
+        return self._test(_apply("if", _apply("isMissing", _field(column.name)), ZERO, test))
+
+    def among(self, column: Column, categories: Iterable[str]) -> str:
+        # Not `isIn`, whose constants engines trim.
+        texts = _spellings(column, categories)
+        tests = [_tag("NormDiscrete", field=column.name, value=t, mapMissingTo=0) for t in texts]
+        return self._test(self.joined(tests, every=False))
+
+    def known(self, column: Column, wanted: bool) -> str:
+        present = _apply("if", _apply("isMissing", _field(column.name)), ZERO, ONE)
+        if column.variable.is_discrete:
+            present = self.among(column, column.variable.values)
+        return present if wanted else _apply("-", ONE, present)
+
+    def join(self, parts: list[str], every: bool) -> str:
+        return _apply("min" if every else "max", *parts) if parts else _number(every)
+
+    def gap(self, gap: Gap) -> str:
+        missed = _number(gap.amount)
+        if ramp := gap.ramp:
+            size = _apply("abs", _apply("-", _field(ramp.column), _number(ramp.bound)))
+            scale = _number(ramp.scale)
+            share = _apply("if", _apply("lessThan", size, scale), _apply("/", size, scale), ONE)
+            missed = _apply("if", _apply("isMissing", _field(ramp.column)), missed, share)
+        return _apply("*", _apply("-", ONE, self.terms(gap.terms)), missed)
+
+    def _test(self, test: str) -> str:
+        if test not in self._tests:
+            self._tests[test] = self.derive(f"test {len(self._tests) + 1}", test)
+        return self._tests[test]
+
+
+class _Document:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.target = plan, plan.model.domain.class_var.name
+        self.names = [*plan.columns, self.target]
+        self.predicates = _Predicates(plan)
+        self.derived = _Indicators(plan, unused_prefix(self.names, "_"))
+        self.outcomes = plan.fixed_outcomes()
+        self.blank = {BLANK: self.predicates.terms(plan.blank)} if plan.blank else {}
+
+    def text(self) -> str:
+        plan = self.plan
+        summing = plan.sums and len(plan.classes) > 1 and plan.order
+        model = self._summing_model() if summing else self._picking_model()
+        about = " ".join([f"PMML export, format {EXPORT_VERSION}.", *plan.remarks()])
+        if any(column.variable.is_time for column in plan.columns.values()):
+            about += " Dates are seconds since 1970, in UTC."
+        parts = [
+            _tag("Header", _tag("Application", name="Orange3-Rules"), description=about),
+            _block("DataDictionary", self._data_fields()),
+            _block("TransformationDictionary", self.derived.fields),
+            model,
+        ]
+        root = _block("PMML", parts, xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
+        return f'<?xml version="1.0" encoding="UTF-8"?>\n{root}\n'
+
+    def _data_fields(self) -> list[str]:
+        """Inputs list no values, since engines would then reject unseen categories."""
+        words = {"optype": "categorical", "dataType": "string"}
+        numbers = {"optype": "continuous", "dataType": "double"}
+        classes = [_tag("Value", value=name) for name in self.plan.classes]
+        return [
+            _tag("DataField", name=name, **(words if column.variable.is_discrete else numbers))
+            for name, column in self.plan.columns.items()
+        ] + [_tag("DataField", *classes, name=self.target, **words)]
+
+    def _model(self, kind: str, body: list[str], **attributes: str) -> str:
+        fields = [_tag("MiningField", name=name) for name in self.plan.columns]
+        fields.append(_tag("MiningField", name=self.target, usageType="target"))
+        head = [_block("MiningSchema", fields)]
+        head.append(_block("Output", self._outputs()))  # engines hand on a selected segment's
+        attributes["modelName"] = self.plan.model.name
+        return _block(kind, head + body, functionName="classification", **attributes)
+
+    def _outputs(self) -> list[str]:
+        def output(name: str, **attributes: str) -> str:
+            while name in self.names:
+                name += "_"
+            return _tag("OutputField", name=name, **attributes)
+
+        words = {"optype": "categorical", "dataType": "string"}
+        shares = {"optype": "continuous", "dataType": "double", "feature": "probability"}
+        outputs = [output("prediction", feature="predictedValue", **words)]
+        outputs += [output(f"P({name})", value=name, **shares) for name in self.plan.classes]
+        if not self.plan.sums:
+            outputs.append(output("rule", feature="entityId", **words))
+        return outputs
+
+    def _tree(self, predicates: dict[int, str]) -> str:
+        """The outcome of the first true predicate, or else the default one."""
+        nodes = [self._node(key, predicate) for key, predicate in predicates.items()]
+        root = _block("Node", [_tag("True"), *nodes, self._node(DEFAULT, _tag("True"))], id="root")
+        return self._model("TreeModel", [root], missingValueStrategy="none")
+
+    def _node(self, key: int, predicate: str) -> str:
+        self.plan.progress(1)
+        classes, outcome = self.plan.classes, self.outcomes.get(key, Outcome(0, [1.0]))
+        shares = [
+            _tag("ScoreDistribution", value=name, recordCount=share, probability=share)
+            for name, share in zip(classes, outcome.probabilities)
+        ]
+        label = f"near {stray_key(key)}" if key < BLANK else "blank" if key == BLANK else key
+        return _tag("Node", predicate, *shares, id=label, score=classes[outcome.target])
+
+    def _picking_model(self) -> str:
+        predicates = self.blank | ({} if self.plan.sums else self.predicates.rules())
+        return self._tree(predicates | (self._strays() if self.plan.guesses else {}))
+
+    def _strays(self) -> dict[int, str]:
+        derive, prefix = self.derived.derive, self.derived.prefix
+        gaps = [
+            derive(f"gap {number}", _fold("sum", list(map(self.derived.gap, parts))))
+            for number, parts in enumerate(self.plan.gaps, 1)
+        ]
+        distances = {
+            rule: derive(f"distance {rule}", _fold("sum", [gaps[m] for m in members] or [ZERO]))
+            for rule, members in self.plan.members()
+        }
+        least = derive("least distance", _fold("min", list(distances.values())))
+        for rule, distance in distances.items():
+            derive(f"excess {rule}", _apply("-", distance, least))
+        return {
+            stray_key(rule): _simple(f"{prefix}excess {rule}", "lessOrEqual", value=TIE)
+            for rule in distances
+        }
+
+    def _summing_model(self) -> str:
+        derived = self.derived
+        met = {rule: derived.derive(f"rule {rule}", t) for rule, t in derived.rules().items()}
+        derived.derive("matched", _fold("max", list(met.values())))
+        self._derive_odds(self._derive_totals(met))
+        tables = [
+            _tag(
+                "RegressionTable",
+                *[
+                    _tag(
+                        "NumericPredictor", name=f"{derived.prefix}odds {target + 1}", coefficient=1
+                    )
+                ]
+                * (target in self.plan.contenders),
+                intercept=0,
+                targetCategory=name,
+            )
+            for target, name in enumerate(self.plan.classes)
+        ]
+        unmatched = _simple(f"{derived.prefix}matched", "equal", value=0)
+        fixed = self.predicates.joined([*self.blank.values(), unmatched], every=False)
+        summed = self._model("RegressionModel", tables, normalizationMethod="simplemax")
+        segments = [
+            _block("Segment", [fixed, self._tree(self.blank)], id="no rule"),
+            _block("Segment", [_tag("True"), summed], id="rules"),
+        ]
+        choice = _block("Segmentation", segments, multipleModelMethod="selectFirst")
+        return self._model("MiningModel", [choice])
+
+    def _derive_totals(self, met: dict[int, str]) -> list[str]:
+        plan, derive = self.plan, self.derived.derive
+
+        def amounts(addends: list[tuple[int, float]]) -> list[str]:
+            plan.progress(1)
+            return [_apply("*", met[rule], _number(amount)) for rule, amount in addends]
+
+        votes = derive("votes", _fold("sum", amounts(plan.shared))) if plan.shared else None
+        totals = []
+        for target in plan.contenders:
+            parts = [_number(plan.decider.start[target]), *amounts(plan.addends(target))]
+            if votes:
+                parts.append(_apply("*", votes, _number(plan.model.smoothing[target])))
+            totals.append(derive(f"total {target + 1}", _fold("sum", parts)))
+        return totals
+
+    def _derive_odds(self, totals: list[str]) -> None:
+        derive, voting = self.derived.derive, self.plan.model.decision == Decision.VOTE
+        best = derive("best", _fold("max", totals))
+        floor = _apply("*", best, _number(1 - TIE)) if voting else _apply("-", best, _number(TIE))
+        tops = [_apply("greaterOrEqual", total, floor) for total in totals]
+        places = [_apply("if", t, _number(n), _number(len(tops))) for n, t in enumerate(tops)]
+        winner = derive("winner", _fold("min", places))
+        for place, (target, total, top) in enumerate(zip(self.plan.contenders, totals, tops)):
+            behind = _apply("/", total, best) if voting else _apply("exp", _apply("-", total, best))
+            ahead = _apply("if", _apply("equal", winner, _number(place)), _number(1 + NUDGE), ONE)
+            derive(f"odds {target + 1}", _apply("if", top, ahead, behind))
+
+
+def pmml_document(model: RuleModel, progress: Progress) -> str:
+    return _Document(Plan(model, progress)).text()

@@ -1,0 +1,187 @@
+"""A Python module that needs only the standard library."""
+
+from collections.abc import Iterable
+
+from orangecontrib.rules.core.conditions import Op
+from orangecontrib.rules.core.decision import TIE, Decision
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.interop.export.columns import Column
+from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, UNKNOWN_TEXTS, Gap, Plan
+from orangecontrib.rules.interop.export.writer import EXPORT_VERSION, Writer
+
+_HEAD = '''\
+"""Rules from Orange3-Rules (Python export, format {version}).
+
+predict(row) gives the class, and probabilities(row) a dictionary by class. A row is a dictionary
+by column name, in which None is unknown. Dates without a time zone are in UTC.
+
+{remarks}
+"""
+
+import datetime
+import math
+import warnings
+'''
+
+_RUNTIME = f'''\
+def predict(row: dict) -> str:
+    return CLASSES[_decide(_read(row))[0]]
+
+
+def probabilities(row: dict) -> dict:
+    return dict(zip(CLASSES, _decide(_read(row))[1]))
+
+
+def _read(row):
+    """The row with NaN for unknown numbers, which fails comparisons, and None for categories."""
+    x = {{}}
+    for name, kind in COLUMNS.items():
+        if name not in row:
+            warnings.warn(f"The row lacks {{name!r}}, which is taken as unknown.", stacklevel=3)
+        value = row.get(name)
+        if isinstance(kind, dict):
+            x[name] = None if value is None or value is math.nan else kind.get(str(value))
+        elif value is None or str(value).strip() in {(*UNKNOWN_TEXTS, "<NA>", "NaT")!r}:
+            x[name] = math.nan
+        else:
+            try:
+                x[name] = _seconds(value) if kind == "date" else float(value)
+            except (TypeError, ValueError):
+                raise ValueError(f"{{name!r}} must be a {{kind}}, not {{value!r}}.") from None
+    return x
+
+
+def _seconds(value):
+    text = str(value).strip()
+    if text[2:3] == ":":
+        text = "1970-01-01 " + text
+    if text[4:5] + text[7:8] != "--":
+        return float(value)
+    moment = datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp()
+'''
+
+_DECIDE = '''\
+def _decide(x):
+    """The index of the class, and the probabilities."""
+    if {blank}:
+        return OUTCOMES[{key}]
+'''
+
+_FIRST = f"    return OUTCOMES[next(_matching(x), {DEFAULT})]\n"
+
+_NEAREST = f"""\
+    for rule in _matching(x):
+        return OUTCOMES[rule]
+    distances = dict(_distances(x))
+    reach = min(distances.values()) + {TIE}
+    return OUTCOMES[{BLANK} - next(rule for rule in distances if distances[rule] <= reach)]
+
+
+def _gap(value, bound, scale, unknown):
+    if math.isnan(value):
+        return unknown
+    return abs(value - bound) / scale if abs(value - bound) < scale else 1.0
+"""
+
+_SUM = f"""\
+    rules = list(_matching(x))
+    if not rules:
+        return OUTCOMES[{DEFAULT}]
+    totals = list(START)
+    for rule in rules:
+        totals = [total + score for total, score in zip(totals, SCORES[rule])]
+    best = max(totals)
+    tied = [total >= {{floor}} for total in totals]
+    odds = [1.0 if top else {{odds}} for top, total in zip(tied, totals)]
+    mass = sum(odds)
+    return tied.index(True), [share / mass for share in odds]
+"""
+
+_ENDINGS = {
+    Decision.VOTE: _SUM.format(floor=f"best * (1 - {TIE})", odds="total / best"),
+    Decision.POINTS: _SUM.format(floor=f"best - {TIE}", odds="math.exp(total - best)"),
+}
+
+
+class _Python(Writer):
+    def compare(self, column: Column, op: Op, value: float) -> str:
+        if op == Op.NE:
+            return self.join([self.compare(column, side, value) for side in (Op.LT, Op.GT)], False)
+        return f"x[{column.name!r}] {'==' if op == Op.EQ else op} {_number(value)}"
+
+    def among(self, column: Column, categories: list[str]) -> str:
+        test = f"== {categories[0]!r}" if len(categories) == 1 else f"in {tuple(categories)!r}"
+        return f"x[{column.name!r}] {test}"
+
+    def known(self, column: Column, wanted: bool) -> str:
+        if column.variable.is_discrete:
+            return f"x[{column.name!r}] is {'not ' * wanted}None"
+        return f"{'not ' * wanted}math.isnan(x[{column.name!r}])"
+
+    def join(self, parts: list[str], every: bool) -> str:
+        if not parts:
+            return str(every)
+        return " and ".join(parts) if every else f"({' or '.join(parts)})"
+
+    def gap(self, gap: Gap) -> str:
+        missed = _number(gap.amount)
+        if ramp := gap.ramp:
+            numbers = ", ".join(map(_number, (ramp.bound, ramp.scale, gap.amount)))
+            missed = f"_gap(x[{ramp.column!r}], {numbers})"
+        return f"0 if {self.terms(gap.terms)} else {missed}"
+
+
+def python_module(model: RuleModel, progress: Progress) -> str:
+    plan = Plan(model, progress)
+    writer = _Python(plan)
+    tests = [f"    if {test}:\n        yield {rule}\n" for rule, test in writer.rules().items()]
+    ending = _NEAREST if plan.guesses else _ENDINGS.get(plan.model.decision, _FIRST)
+    functions = [
+        'def _matching(x):\n    """The numbers of the rules that match."""\n'
+        + ("".join(tests) or "    yield from ()\n"),
+        *([_distances(writer)] if plan.guesses else []),
+        _RUNTIME,
+        _DECIDE.format(blank=writer.terms(plan.blank) if plan.blank else False, key=BLANK) + ending,
+    ]
+    head = _HEAD.format(version=EXPORT_VERSION, remarks="\n".join(plan.remarks()))
+    return "\n\n".join([f"{head}\n{_constants(plan)}", *functions])
+
+
+def _constants(plan: Plan) -> str:
+    kinds = {
+        name: c.spellings if c.variable.is_discrete else "date" if c.variable.is_time else "number"
+        for name, c in plan.columns.items()
+    }
+    outcomes = {key: tuple(outcome) for key, outcome in plan.fixed_outcomes().items()}
+    strays = f", {BLANK} - n only near rule n" * plan.guesses
+    lines = [
+        f"CLASSES = {plan.classes!r}",
+        "# What each column holds; for categories, the texts that stand for them.",
+        _dictionary("COLUMNS", kinds.items()),
+        f"# Class and probabilities by rule: {DEFAULT} is no rule, {BLANK} a blank row{strays}.",
+        _dictionary("OUTCOMES", outcomes.items()),
+    ]
+    if plan.sums:
+        lines.append("# The total with which each class starts, and what each rule adds to it.")
+        lines.append(f"START = [{', '.join(map(_number, plan.decider.start.tolist()))}]")
+        lines.append(_dictionary("SCORES", enumerate(plan.decider.scores[:-1].tolist(), 1)))
+    return "\n".join([*lines, ""])
+
+
+def _distances(writer: _Python) -> str:
+    gaps = [[f"        {writer.gap(gap)},\n" for gap in parts] for parts in writer.plan.gaps]
+    return 'def _distances(x):\n    """By how much each rule is missed."""\n' + "".join(
+        f"    yield {rule}, sum([\n{''.join(part for m in members for part in gaps[m])}    ])\n"
+        for rule, members in writer.plan.members()
+    )
+
+
+def _dictionary(name: str, items: Iterable[tuple[object, object]]) -> str:
+    entries = "".join(f"    {key!r}: {value!r},\n" for key, value in items)
+    return f"{name} = {{\n{entries}}}"
+
+
+def _number(value: float) -> str:
+    return repr(value).replace("inf", "math.inf")
