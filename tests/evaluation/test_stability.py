@@ -19,9 +19,12 @@ def assert_same(one, other):
 
 def test_true_rules_come_back_and_a_made_up_one_does_not():
     data = concept_table(noise=0.05)
-    text = "IF size > 6 THEN yes\nIF colour = red AND dose > 3 THEN yes\nIF spare > 9 THEN yes\nELSE no"
+    text = """IF size > 6 THEN yes
+        IF colour = red AND dose > 3 THEN yes
+        IF spare > 9 THEN yes
+        ELSE no"""
     model = RuleModel.from_text(text, data.domain)
-    found = check_stability(model, data, CN2PlusLearner())
+    found = check_stability(model, data, TreeLearner(max_depth=3), to_rules)
     assert found.reliable.tolist() == [True, True, False, False]
     assert found.verdict == "2 of 3 rules are reliable."
     assert found.returns[2] == 0 and 0.85 < found.accuracy < 0.97
@@ -33,11 +36,20 @@ def test_true_rules_come_back_and_a_made_up_one_does_not():
 @pytest.mark.parametrize("seed", range(2))
 def test_pure_noise_has_no_reliable_rules(n_rows, n_columns, seed):
     rng = np.random.default_rng(seed)
-    data = table({f"x{i}": rng.normal(size=n_rows) for i in range(n_columns)}, rng.random(n_rows) < 0.4)
+    data = table(
+        {f"x{i}": rng.normal(size=n_rows) for i in range(n_columns)}, rng.random(n_rows) < 0.4
+    )
     learner = TreeLearner(max_depth=2)
     model = to_rules(learner(data))
     found = check_stability(model, data, learner, to_rules, n_jobs=1)
     assert len(model.rules) and found.verdict.startswith("No reliable rules")
+
+
+def test_a_rule_may_come_back_as_the_default():
+    data = table({"x": np.arange(60)}, np.arange(60) >= 20)
+    model = RuleModel.from_text("IF x >= 20 THEN yes\nELSE no", data.domain)
+    assert CN2PlusLearner()(data).default.target == "yes"
+    assert check_stability(model, data, CN2PlusLearner()).returns[0] == 20
 
 
 def test_threads_and_a_dask_cluster_give_the_same_result(heart):
@@ -45,7 +57,10 @@ def test_threads_and_a_dask_cluster_give_the_same_result(heart):
     alone = check_stability(model, heart, repeats=1, n_jobs=1)
     assert_same(check_stability(model, heart, repeats=1, n_jobs=2), alone)
     distributed = pytest.importorskip("distributed")
-    with distributed.Client(processes=False, dashboard_address=None), parallel_config(backend="dask"):
+    with (
+        distributed.Client(processes=False, dashboard_address=None),
+        parallel_config(backend="dask"),
+    ):
         assert_same(check_stability(model, heart, repeats=1, n_jobs=2), alone)
 
 

@@ -15,7 +15,8 @@ from orangecontrib.rules.core.lexicon import value_text
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook
 
-MOST_RULES = 30  # of each part; a pool has hundreds for one case
+# Rules shown of each part: all those of a model that can be read, and the strongest of a pool.
+MOST_RULES, MOST_OF_POOL, POOL = 30, 8, 300
 
 
 class Part(StrEnum):
@@ -48,7 +49,7 @@ class Case(NamedTuple):
     reason: str
     doubt: str  # empty unless an unknown value could change the class
     steps: list[Step]
-    omitted: dict[Part, int]  # rules beyond `MOST_RULES`
+    omitted: dict[Part, int]  # how many rules are not among the steps
     totals: np.ndarray  # points or votes of each class; empty where one rule decides
 
 
@@ -93,6 +94,7 @@ class Cases:
 
         block = next(self._matcher.blocks(self._shown_X[row : row + 1]))
         met, values = block.terms[:, 0] > 0, block.values[0, block.positions]
+        most = MOST_RULES if len(order) <= POOL else MOST_OF_POOL
         steps = [
             Step(
                 index,
@@ -101,9 +103,9 @@ class Cases:
                 float(decider.scores[index, decider.targets[index]]) if reasoner.sums else None,
             )
             for part, indices in parts.items()
-            for index in indices[:MOST_RULES]
+            for index in indices[:most]
         ]
-        omitted = {p: len(rules) - MOST_RULES for p, rules in parts.items() if rules[MOST_RULES:]}
+        omitted = {p: len(rules) - most for p, rules in parts.items() if len(rules) > most}
         return Case(
             int(verdict.values[0]),
             verdict.probabilities[0],

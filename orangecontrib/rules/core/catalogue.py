@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -85,13 +85,15 @@ class Catalogue:
         for name in ("digest", "importances", "_usage", "_lines"):
             progress(1)
             getattr(self, name)
+        self.book.all_conditions  # noqa: B018
 
     @cached_property
     def _lines(self) -> list[str]:
-        opening, printer = self.book.opening, self.book.printer
+        plain, book = cache(_plain), self.book
+        outcomes = map(book.printer.outcome, map(self.outcome, range(len(self))))
         return [
-            _plain(f"{opening(index)} {text} THEN {printer.outcome(self.outcome(index))}")
-            for index, text in enumerate(self.book.all_conditions)
+            f"{plain(book.opening(index))}{conditions}then{plain(outcome)}"
+            for index, (conditions, outcome) in enumerate(zip(book.spell_all(_plain), outcomes))
         ]
 
     @cached_property

@@ -15,6 +15,7 @@ from orangecontrib.rules.core.rows import row_weights
 
 Z_95 = 1.959964
 NOTABLE_DROP = 0.05  # in precision; with many rows, smaller drops are certain but unimportant
+LEAST_WRONG = 3  # with fewer wrong rows, score intervals are too narrow to flag a rule
 NO_CLASS = -1
 
 
@@ -77,9 +78,9 @@ class Evidence:
 
     def clearly_worse_than(self, other: "Evidence") -> np.ndarray:
         """Whether precision is notably lower, with a 95% interval of the drop that excludes 0."""
-        drop = other.precision - self.precision
+        drop, wrong = other.precision - self.precision, self.labelled - self.correct
         slack = np.hypot(other.precision - other.interval[0], self.interval[1] - self.precision)
-        return (drop > slack) & (drop >= NOTABLE_DROP)
+        return (drop > slack) & (drop >= NOTABLE_DROP) & (wrong >= LEAST_WRONG)
 
     def rounded(self) -> "Evidence":
         """With whole rows, for showing averaged counts."""

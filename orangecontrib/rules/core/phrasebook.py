@@ -1,10 +1,12 @@
 """Rules in words for views, quickly enough for a whole pool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from orangecontrib.rules.core.conditions import AnyOf
+import numpy as np
+
+from orangecontrib.rules.core.conditions import LOWER_BOUNDS, UPPER_BOUNDS
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.printing import Printer
@@ -21,20 +23,33 @@ class Phrasebook:
     def __init__(self, model: RuleModel) -> None:
         self.model = model
         self.printer = Printer(model.domain, display=True)
-        self._columns = [
-            number if isinstance(term, AnyOf) else term.column
-            for number, term in enumerate(model.rules.terms)
-        ]
-        self._printed: dict[tuple[int, ...], Phrase | None] = {}
+        rules = model.rules
+        n_terms, members = len(rules.terms), rules.members.astype(np.int64)
+        opens, closes = (
+            np.array([getattr(term, "op", None) in ops for term in rules.terms], dtype=bool)[
+                members
+            ]
+            for ops in (LOWER_BOUNDS, UPPER_BOUNDS)
+        )
+        names = [getattr(term, "column", "") for term in rules.terms]
+        columns = np.unique(names, return_inverse=True)[1][members]
+        closes[rules.starts[:-1][rules.lengths > 0]] = False
+        ranges = np.flatnonzero(opens[:-1] & closes[1:] & (columns[:-1] == columns[1:]))
+        keys = members.copy()
+        keys[ranges] += (members[ranges + 1] + 1) * n_terms
+        self._keys, self._numbers = np.unique(np.delete(keys, ranges + 1), return_inverse=True)
+        self._starts = rules.starts - np.searchsorted(ranges, rules.starts)
+        self._printed: dict[int, Phrase] = {}
 
     def phrases(self, index: int) -> list[Phrase]:
-        rules = self.model.rules
-        if index == len(rules):
+        if index == len(self.model.rules):
             return []
-        members = rules.members[rules.starts[index] : rules.starts[index + 1]].tolist()
-        if len(members) == 1:  # an OR on its own needs no brackets
-            return [Phrase(self.printer.terms([rules.terms[members[0]]]), (members[0],))]
-        return list(self._join(members))
+        numbers = self._numbers[self._starts[index] : self._starts[index + 1]].tolist()
+        phrases = [self._phrase(number) for number in numbers]
+        if len(phrases) == 1:  # an OR on its own needs no brackets
+            terms = [self.model.rules.terms[number] for number in phrases[0].terms]
+            return [phrases[0]._replace(text=self.printer.terms(terms))]
+        return phrases
 
     def opening(self, index: int) -> str:
         if index == len(self.model.rules):
@@ -48,25 +63,26 @@ class Phrasebook:
 
     @cached_property
     def all_conditions(self) -> list[str]:
-        return [self.conditions(index) for index in range(len(self.model.rules) + 1)]
+        return self.spell_all(str)
 
-    def _join(self, members: list[int]) -> Iterator[Phrase]:
-        position, last = 0, len(members) - 1
-        while position <= last:
-            term, phrase = members[position], None
-            if position < last and self._columns[term] == self._columns[members[position + 1]]:
-                phrase = self._phrase((term, members[position + 1]))
-            phrase = phrase or self._phrase((term,))
-            assert phrase is not None
-            yield phrase
-            position += len(phrase.terms)
+    def spell_all(self, style: Callable[[str], str]) -> list[str]:
+        """`conditions` of every rule, with `style` applied once to each distinct piece."""
+        pieces = [style(self._phrase(number).text) for number in range(len(self._keys))]
+        texts = np.array(pieces, dtype=object)[self._numbers].tolist()
+        starts, join = self._starts.tolist(), style(" AND ").join
+        return [
+            join(texts[start:stop]) if stop - start > 1 else style(self.conditions(index))
+            for index, (start, stop) in enumerate(zip(starts, [*starts[1:], 0]))
+        ]
 
-    def _phrase(self, numbers: tuple[int, ...]) -> Phrase | None:
-        """None if the terms do not share a phrase."""
-        if numbers not in self._printed:
-            texts = self.printer.phrases([self.model.rules.terms[number] for number in numbers])
-            self._printed[numbers] = Phrase(texts[0], numbers) if len(texts) == 1 else None
-        return self._printed[numbers]
+    def _phrase(self, number: int) -> Phrase:
+        if number not in self._printed:
+            terms = self.model.rules.terms
+            upper, first = divmod(int(self._keys[number]), len(terms))
+            parts = (first, upper - 1) if upper else (first,)
+            (text,) = self.printer.phrases([terms[part] for part in parts])
+            self._printed[number] = Phrase(text, parts)
+        return self._printed[number]
 
 
 def amount_text(amount: float, signed: bool = False) -> str:

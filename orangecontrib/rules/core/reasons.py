@@ -17,7 +17,7 @@ from orangecontrib.rules.core.conditions import (
     substitute,
 )
 from orangecontrib.rules.core.decision import BY_SHARES, TIE, Decision, Verdict
-from orangecontrib.rules.core.matcher import Block, Matcher
+from orangecontrib.rules.core.matcher import BLOCK_CELLS, Block, Matcher
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
@@ -33,7 +33,7 @@ class Reasons(NamedTuple):
     totals: np.ndarray  # (rows, classes): points or votes; without columns where one rule decides
     supporting: np.ndarray  # rules that match and speak for the rules' class
     opposing: np.ndarray  # rules that match and speak against it
-    held_up: np.ndarray  # rules that only unknown values keep from matching
+    held_up: np.ndarray  # rules that only unknown values keep from matching, or being nearest
     doubts: np.ndarray  # those of them that could change the class
     unknown: np.ndarray  # one set for each of the rules' columns
 
@@ -78,10 +78,13 @@ class Reasoner:
         unknown = pack_rows(np.isnan(block.values[:, block.positions]).T)
         held_up, doubts = np.zeros((2, *block.rules.shape), dtype=np.uint64)
         if unknown.any():
-            held_up = self._possible(block, X, unknown) & ~block.rules
+            hoped = self._hoped_for(block, X, unknown)
+            held_up = hoped.rules & ~block.rules
             if self.sums:
                 doubts = self._could_tip(held_up, plain, totals)
             else:
+                if model.decision == Decision.NEAREST:
+                    held_up |= self._could_be_nearest(block, hoped, plain)
                 doubts = held_up & ~agreeing
                 doubts[self.order] &= ~np.bitwise_or.accumulate(block.rules[self.order])
         if self.sums:
@@ -89,28 +92,44 @@ class Reasoner:
         sides = block.rules & agreeing, block.rules & ~agreeing
         return Reasons(block, verdict, plain.values, totals, *sides, held_up, doubts, unknown)
 
-    def _possible(self, block: Block, X: Any, unknown: np.ndarray) -> np.ndarray:
-        """The rows that each rule would match if unknown values met every condition."""
+    def _hoped_for(self, block: Block, X: Any, unknown: np.ndarray) -> Block:
+        """The block as it would be if unknown values met every condition."""
         rules, terms = self.model.rules, block.terms | unknown[self._slots]
         if self._choices:
             terms[self._choices] = np.hstack([part.rules for part in self._hopeful.blocks(X)])
         possible = np.empty_like(block.rules)
         rows = pack_rows(~block.unpack(block.blank))
         match_kernels.conjoin(terms, rules.starts, rules.members, rows, possible)
-        return possible
+        return block._replace(terms=terms, rules=possible)
 
     def _could_tip(self, held_up: np.ndarray, verdict: Verdict, totals: np.ndarray) -> np.ndarray:
         """The held-up rules that favour the best-placed rival, where together they suffice."""
         scores, winners, rows = self.decider.scores, verdict.values, np.arange(len(totals))
-        reach = totals.copy()
-        reason_kernels.add_gains(held_up, scores, winners, reach)
-        reach[rows, winners] = -np.inf
-        rivals, lead = reach.argmax(axis=1), totals[rows, winners] - TIE
-        doubts = held_up & pack_rows(reach[rows, rivals] >= lead)
+        gains = np.zeros_like(totals)
+        reason_kernels.add_gains(held_up, scores, winners, gains)
+        reach = np.where(gains > 0, totals + gains, -np.inf)
+        rivals = reach.argmax(axis=1)
+        doubts = held_up & pack_rows(reach[rows, rivals] >= totals[rows, winners] - TIE)
         reason_kernels.keep_greater(doubts, scores, rivals, winners)
-        # Any match takes the default's points away, and the class may rest on those.
-        propped = ~verdict.matched & (totals[rows, rivals] > lead + 2 * TIE)
-        return doubts | (held_up & pack_rows(propped))
+        # Any match puts the default aside, and the class may rest on the default.
+        alone = scores[:-1] + self.decider.start
+        outcomes = (alone >= alone.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
+        by_default = ~verdict.matched & (winners != np.arange(scores.shape[1])[:, None])
+        return doubts | (held_up & pack_rows(by_default)[outcomes])
+
+    def _could_be_nearest(self, block: Block, hoped: Block, verdict: Verdict) -> np.ndarray:
+        """In rows that no rule matches, the rules that unknowns keep from being the nearest."""
+        found = np.zeros_like(block.rules)
+        wishful = block.unpack(np.bitwise_or.reduce(hoped.terms ^ block.terms))
+        strays = np.flatnonzero(wishful & ~verdict.matched & (verdict.rule >= 0))
+        step = max(BLOCK_CELLS // max(len(block.rules), len(block.terms)), 1)
+        for start in range(0, len(strays), step):
+            rows = strays[start : start + step]
+            now, best = (self.decider.distances(case, rows) for case in (block, hoped))
+            rules, places = np.nonzero((best < now) & (best <= now.min(axis=0) + TIE))
+            words, offsets = np.divmod(rows[places].astype(np.uint64), np.uint64(64))
+            np.bitwise_or.at(found, (rules, words), np.uint64(1) << offsets)
+        return found
 
     def unknowns_of(self, doubts: np.ndarray, unknown: np.ndarray) -> np.ndarray:
         """For each column, the rows in which it is unknown and holds up one of `doubts`."""

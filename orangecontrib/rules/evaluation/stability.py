@@ -14,6 +14,7 @@ from Orange.data import Table
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import (
+    NO_CLASS,
     Evidence,
     claimed_classes,
     labels_of,
@@ -176,7 +177,9 @@ class _Study:
             [names.index(n) if n in names else len(names) for n in refit.rules.classes]
         )
         regroup = np.eye(len(names) + 1)[shared]
-        likeness, twins = self._twins(refit, shared[refit.rules.targets], rest)
+        # What one model says in a rule, another may leave to its default.
+        claims = np.append(shared, NO_CLASS)[claimed_classes(refit)] if len(refit.rules) else []
+        likeness, twins = self._twins(refit, np.asarray(claims), rest)
         returned, left_out = np.flatnonzero(likeness >= SIMILAR), self.data[fold]
         counts = refit.count(left_out, rest)[twins[returned]] @ regroup
         verdict = refit.decide(left_out, rest)
@@ -204,14 +207,14 @@ class _Study:
 
 
 def _footprints(model: RuleModel, data: Table, progress: Progress) -> list[sp.csr_matrix]:
-    """(rules, rows) of the rows that rules match and, in a decision list, of those they decide."""
+    """(rules + 1, rows): the rows that rules match and, in a decision list, those they decide."""
     matched, covered = [], []
     for block in model.decider.matcher.blocks(model.features(data)):
         progress(0)
-        matched.append(sparse_rows(block.rules, len(block.values)))
+        bits = matched_rows(block)
+        matched.append(sparse_rows(bits, len(block.values)))
         if model.decision == Decision.FIRST_MATCH:
-            bits = covered_rows(model, matched_rows(block))[:-1]
-            covered.append(sparse_rows(bits, len(block.values)))
+            covered.append(sparse_rows(covered_rows(model, bits), len(block.values)))
     return [sp.hstack(parts, "csr", np.float32) for parts in (matched, covered) if parts]
 
 

@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtGui import QKeySequence
-from AnyQt.QtWidgets import QAction, QApplication
+from AnyQt.QtWidgets import QAction
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -17,11 +16,11 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.phrasebook import counted, listing
-from orangecontrib.rules.core.printing import rule_lines
 from orangecontrib.rules.core.selecting import Rows
 from orangecontrib.rules.evaluation.stability import Stability
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.viewer.copying import Copier
 from orangecontrib.rules.widgets.viewer.inspection import Choice, Failure, Inspection, complete
 from orangecontrib.rules.widgets.viewer.panel import CASES_TAB, Panel
 from orangecontrib.rules.widgets.viewer.refitting import RefitBox
@@ -82,6 +81,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.known = Inspection()
         self._sent: dict[str, Any] = {}
         self._refitted_with: Learner | None = None
+        self._copier = Copier(self)
 
         self.selection_box, self.refit_box, self.panel = SelectionBox(), RefitBox(), Panel()
         for part in (self.selection_box, self.refit_box):
@@ -96,10 +96,8 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.selection_box.changed.connect(self._on_rows_chosen)
         self.panel.rules_selected.connect(self._on_rules_selected)
         self.refit_box.finished.connect(self._on_refitted)
-        copy = QAction("Copy Rules", self.panel, shortcut=QKeySequence.Copy)
-        copy.setShortcutContext(Qt.WindowShortcut)
-        copy.triggered.connect(self.copy_to_clipboard)
-        self.addAction(copy)
+        copy = self.findChild(QAction, "action-copy-to-clipboard")  # Orange's own, with Ctrl+C
+        copy.setText("Copy Rules")
         for view in (self.panel.list, self.panel.matrix):
             view.addAction(copy)
             view.setContextMenuPolicy(Qt.ActionsContextMenu)
@@ -223,12 +221,8 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
                 getattr(self.Outputs, name).send(value)
 
     def copy_to_clipboard(self) -> None:
-        """The selected rules, or all those listed, in order and as rule text."""
-        view, rules = self.panel.list, self.known.rules
-        if rules:
-            chosen = view.selected if len(view.selected) else sorted(view.rows.rules)
-            lines = rule_lines(rules.shown, map(int, chosen))
-            QApplication.clipboard().setText("".join(f"{line}\n" for line in lines))
+        if self.known.rules:
+            self._copier.copy(self.known.rules, self.panel.list.selected.tolist())
 
     def send_report(self) -> None:
         write_report(self, self.known, self.panel.list.rows.columns)

@@ -77,7 +77,13 @@ class Column:
         raise NotImplementedError
 
     def all_texts(self) -> list[str]:
-        return [self.text(rule) for rule in range(len(self.keys))]
+        """`text` of every rule, written once for all that share a `signature`."""
+        _, examples, kinds = np.unique(self.signature, return_index=True, return_inverse=True)
+        return np.array([self.text(rule) for rule in examples.tolist()], object)[kinds].tolist()
+
+    @property
+    def signature(self) -> np.ndarray:
+        return self.keys
 
     def tooltip(self, rule: int) -> str:
         """As HTML."""
@@ -131,6 +137,10 @@ class Sentence(Column):
         self.catalogue = catalogue
         is_list = catalogue.model.decision == Decision.FIRST_MATCH and len(catalogue) > 2
         self._widest = "ELSE IF" if is_list else catalogue.book.opening(len(catalogue) - 1)
+
+    @property
+    def signature(self) -> np.ndarray:
+        return np.arange(len(self.keys))
 
     def text(self, rule: int) -> str:
         book, mark = self.catalogue.book, " (expert)" if self.catalogue.expert[rule] else ""
@@ -258,6 +268,10 @@ class Precision(Column):
             np.floor(evidence.labelled.max()) + 0.5 * (evidence.labelled % 1).any()
         )
         self.width = 5.6 + 0.95 * max(len(widest), 2) + 0.8 * self.worse.any()
+
+    @property
+    def signature(self) -> np.ndarray:
+        return np.where(self.worse, -1, 1) * (self.evidence.labelled + 1j * self.evidence.correct)
 
     def text(self, rule: int) -> str:
         if np.isnan(self.keys[rule]):

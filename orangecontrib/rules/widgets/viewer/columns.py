@@ -24,7 +24,7 @@ SIGNIFICANCE = (
 
 
 class Returns(Column):
-    width = 6.6
+    width = 5.8
 
     def __init__(self, stability: Stability) -> None:
         about = (
@@ -34,6 +34,10 @@ class Returns(Column):
         )
         super().__init__("Comes back", stability.figures["Comes back"], "in refits", about)
         self.stability = stability
+
+    @property
+    def signature(self) -> np.ndarray:
+        return self.keys + 2 * self.stability.reliable
 
     def text(self, rule: int) -> str:
         if np.isnan(self.keys[rule]):

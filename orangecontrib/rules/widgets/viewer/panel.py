@@ -17,7 +17,7 @@ from orangecontrib.rules.widgets.viewer.columns import list_columns
 from orangecontrib.rules.widgets.viewer.filters import FilterBar
 from orangecontrib.rules.widgets.viewer.inspection import Inspection
 from orangecontrib.rules.widgets.viewer.matrix import RuleMatrix
-from orangecontrib.rules.widgets.viewer.summaries import data_summary, model_summary
+from orangecontrib.rules.widgets.viewer.summaries import data_summary, model_summary, refit_summary
 
 RULES_TAB, MATRIX_TAB, CASES_TAB = range(3)
 
@@ -39,8 +39,11 @@ class Panel(QWidget):
         for page, name in ((self.list, "Rules"), (self.matrix, "Matrix"), (self.cases, "Cases")):
             self.tabs.addTab(name)
             self.pages.addWidget(page)
+        policy = self.filters.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        self.filters.setSizePolicy(policy)
         bar = QHBoxLayout()
-        bar.addWidget(self.tabs, alignment=Qt.AlignBottom)
+        bar.addWidget(self.tabs, alignment=Qt.AlignBottom | Qt.AlignLeft)
         bar.addSpacing(12)
         bar.addWidget(self.filters, 1)
         layout = QVBoxLayout(self)
@@ -128,7 +131,7 @@ class Panel(QWidget):
 
     def _describe(self, *_: int) -> None:
         catalogue, browsing = self.known.rules, self.tabs.currentIndex() != CASES_TAB
-        self.filters.setEnabled(catalogue is not None and browsing)
+        self.filters.setVisible(catalogue is not None and browsing)
         self.headline.setText(catalogue.model.decision.sentence if catalogue else "")
         self.summary.setText(self._summary(catalogue) if catalogue else "")
         self.footer.setText(self._footer(catalogue) if catalogue and browsing else "")
@@ -149,7 +152,7 @@ class Panel(QWidget):
                 known.stability.verdict,
                 inks.good if known.stability.reliable.any() else inks.bad,
             )
-            lines.append(f"<b>{_line(verdict, ink)}</b> {escape(known.stability.score)}")
+            lines.append(f"<b>{_line(verdict, ink)}</b> {escape(refit_summary(known))}")
         return "".join(f'<div style="margin-top:2px">{line}</div>' for line in lines)
 
     def _footer(self, catalogue: Catalogue) -> str:

@@ -12,7 +12,7 @@ from orangecontrib.rules.widgets.shared.rule_cells import Column, Outcome
 from orangecontrib.rules.widgets.viewer.case_page import CasePage, class_chip
 from orangecontrib.rules.widgets.viewer.case_pane import case_name
 from orangecontrib.rules.widgets.viewer.inspection import Inspection
-from orangecontrib.rules.widgets.viewer.summaries import data_summary, model_summary
+from orangecontrib.rules.widgets.viewer.summaries import data_summary, model_summary, refit_summary
 
 MOST_CASES = 20
 MOST_COLUMNS = 20
@@ -34,7 +34,7 @@ def write_report(widget: OWWidget, known: Inspection, columns: Sequence[Column])
             ("Evidence", data_summary(catalogue, known.data, known.counts)[0]),
             (
                 "Reliability",
-                known.stability and f"{known.stability.verdict} {known.stability.score}",
+                known.stability and f"{known.stability.verdict} {refit_summary(known)}",
             ),
             *(("Note", note.text) for note in model.notes),
         ],

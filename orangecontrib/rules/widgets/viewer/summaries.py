@@ -7,7 +7,7 @@ from Orange.data import Table
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
-from orangecontrib.rules.widgets.viewer.inspection import Counted
+from orangecontrib.rules.widgets.viewer.inspection import Counted, Inspection
 
 OPTIMISTIC = "optimistic: the rules were chosen to fit these very rows."
 
@@ -60,3 +60,12 @@ def data_summary(
     if data.has_weights() and (data.W != 1).any():
         text += " Counts are sums of row weights."
     return text, bool(found.n_trained_on or n_worse)
+
+
+def refit_summary(known: Inspection) -> str:
+    text = known.stability.score if known.stability else ""
+    if known.counts and known.rules and known.rules.training.totals.any():
+        text += (
+            "" if known.counts.n_trained_on else " They were fitted to Data, not the training rows."
+        )
+    return text
