@@ -155,7 +155,9 @@ def test_sparse_equals_dense(learner, layout):
     ],
 )
 def test_extreme_values_split_with_finite_thresholds(learner, low, high):
-    data = table({"x": [low, high] * 30}, [0, 1] * 30)
+    data = table({"x": [0] * 60}, [0, 1] * 30)
+    with data.unlocked():  # a new table turns infinities into unknowns
+        data.X[:, 0] = [low, high] * 30
     model = learner(data)
     assert accuracy(model, data) == 1
     assert all(np.isfinite(condition.value) for condition in leaves(model.rules.terms))

@@ -21,7 +21,9 @@ def test_test_and_score(bench, learner, iris):
     widget = bench.create(OWTestAndScore)
     widget.insert_learner(0, learner)
     bench.send(widget, train_data=iris)
-    bench.wait_until(lambda: bench.output(widget, "evaluations_results"), timeout=300_000)
+    bench.wait_until(
+        lambda: bench.output(widget, "evaluations_results") is not None, timeout=300_000
+    )
     assert CA(bench.output(widget, "evaluations_results"))[0] > 0.88
 
 

@@ -12,7 +12,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Kernels that call each other share a module, since the cache misses edits in other files.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable folder for the cache

@@ -40,17 +40,20 @@ def undo_transformations(
 
 def undo_rescaling(model: "RuleModel") -> "RuleModel":
     """The same rules on the sources of normalized and discretized columns."""
-    return _undo(model, _is_rescaled, None, True)
+    return _undo(model, is_rescaled, None, True)
 
 
 def original_domain(domain: Domain) -> Domain:
     """`domain` with the columns that `undo_rescaling` puts in the place of rescaled ones."""
-    return Domain([_chain(v, _is_rescaled)[-1] for v in domain.attributes], domain.class_vars)
+    return Domain([_chain(v, is_rescaled)[-1] for v in domain.attributes], domain.class_vars)
 
 
 def redo_rescaling(model: "RuleModel", domain: Domain) -> "RuleModel":
     """The inverse of `undo_rescaling`, for a model over `original_domain(domain)`."""
-    chains = {name: _chain(domain[name], _is_rescaled)[-2::-1] for name in model.rules.columns}
+    chains = {
+        name: _chain(domain[name], lambda v: is_rescaled(v) and v not in model.domain)[-2::-1]
+        for name in model.rules.columns
+    }
 
     def rewrite(condition: Condition) -> tuple[Term, ...]:
         terms: tuple[Term, ...] = (condition,)
@@ -122,11 +125,11 @@ def _is_invertible(transformation: Any) -> bool:
     return type(transformation) in (Discretizer, ReplaceUnknowns, Indicator, Indicator1)
 
 
-def _is_rescaled(variable: Variable) -> bool:
+def is_rescaled(variable: Variable) -> bool:
     step = variable.compute_value
     if not _is_invertible(step) or step.variable.name != variable.name:
         return False
-    return isinstance(step, Normalizer | Discretizer) or _is_rescaled(step.variable)
+    return isinstance(step, Normalizer | Discretizer) or is_rescaled(step.variable)
 
 
 def _stretch(variables: list[Variable]) -> float:

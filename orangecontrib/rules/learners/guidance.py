@@ -18,6 +18,7 @@ def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
     """
     if not knowledge:
         return None
+    knowledge = knowledge.in_units_of(data.domain)
     _check(knowledge, data.domain)
     if not knowledge.rules:
         return None

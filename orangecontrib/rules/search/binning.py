@@ -27,7 +27,7 @@ def bin_table(
     `cuts`; the search must heed `Binned.preferred` and `Binned.rises_for`."""
     from orangecontrib.rules.search.binning_kernels import hash_rows
 
-    knowledge, domain = knowledge or Knowledge(), data.domain
+    knowledge, domain = (knowledge or Knowledge()).in_units_of(data.domain), data.domain
     weights = row_weights(data)
     rows = np.flatnonzero(weights)
     labels, w = data.Y[rows].astype(int), weights[rows]

@@ -19,6 +19,7 @@ from orangecontrib.rules.search.binned import (
 from orangecontrib.rules.search.trees import CHILD, LABEL, MASK, PARENT, TEST
 
 ONE = np.uint64(1)
+ZERO = np.int64(0)  # a literal 0 would compile the kernels that it is passed to twice
 EMPTY_SET = 0xFFFFFFFF
 FLIP = 1 << KIND_SHIFT
 
@@ -144,7 +145,7 @@ def grow(
             totals[label] = 0
         for i in range(size):
             totals[y[node_rows[i]]] += node_weights[i]
-        total, top, present, entropy = 0, 0, 0, 0.0
+        total, top, present, entropy = ZERO, ZERO, ZERO, 0.0
         for label in range(n_classes):
             local[label] = present
             if totals[label]:
@@ -170,7 +171,7 @@ def grow(
                 code = values[node_rows[i]]
                 histogram[code, labels[i]] += node_weights[i]
                 seen[code] = 1
-            n_bins, has_unknowns = 0, seen[MISSING]
+            n_bins, has_unknowns = ZERO, seen[MISSING]
             seen[MISSING] = 0
             for word in range(32):
                 rest, seen_words[word] = seen_words[word], 0

@@ -34,7 +34,7 @@ class TreeGrower:
         self.z = NormalDist().inv_cdf(1 - confidence) if confidence else 0.0
 
     def grow(self, sample: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """`sample` says how often each row was drawn; both arrays are int64."""
+        """`sample` has `unit` for each time that a row was drawn; both arrays are int64."""
         from orangecontrib.rules.search import tree_kernels
 
         data = self.binned
@@ -42,7 +42,7 @@ class TreeGrower:
         errors = np.empty((self.max_nodes, 2))
         size = tree_kernels.grow(
             *(data.codes, data.categorical, self.favour, data.y, data.n_classes, columns),
-            *(sample * self.unit, self.unit, self.least, MAX_DEPTH, self.xlogx),
+            *(sample, self.unit, self.least, MAX_DEPTH, self.xlogx),
             *(tree, errors),
         )
         if self.confidence:

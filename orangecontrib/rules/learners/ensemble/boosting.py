@@ -9,11 +9,11 @@ import numpy as np
 
 from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
 from orangecontrib.rules.search.binned import Binned
-from orangecontrib.rules.search.trees import CHILD, LABEL, TreeGrower, route
+from orangecontrib.rules.search.trees import TreeGrower, route
 
 MAX_SAMPLE = 1 << 16
 MIN_EFFECTIVE_ROWS = 20  # weights that rest on fewer rows than this start again
-THREADED_WORK = 4_000  # rows times columns of one tree
+THREADED_WORK = 2_000  # rows times columns of one tree
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Round(NamedTuple):
     error: float
     cutoff: float
     factor: float
+    weights_after: np.ndarray
 
 
 def class_balance(binned: Binned, balance: bool) -> np.ndarray:
@@ -100,58 +101,50 @@ class _Booster:
         self.grower = TreeGrower(binned, self.sample_size, settings.min_leaf, settings.confidence)
         self.start = binned.w * class_balance(binned, settings.balance)[binned.y]
         self.start /= self.start.sum()
-        self.per_copy = 1 / np.maximum(binned.w, 1)
-        self.cells = binned.y.astype(np.intp)
+        self.preferred = np.flatnonzero(binned.preferred)
         self.n_present = np.count_nonzero(binned.class_weights())
         # The same share of the way to the error of guessing, however many classes there are.
-        self.cutoff = min(settings.cutoff * 2 * (1 - 1 / self.n_present), 1 - 1 / self.n_present)
+        self.cutoff = settings.cutoff * 2 * (1 - 1 / self.n_present)
         p = binned.n_columns
         automatic = min(0.7 * p, max(6 * math.sqrt(p), 40))
         self.width = automatic if settings.subspace is None else settings.subspace * p
 
     def run(self, numbers: range, rng: np.random.Generator) -> Iterator[Member | None]:
+        """A round at a time: its tree, if that is accepted and splits at all."""
+        from orangecontrib.rules.learners.ensemble import boosting_kernels as kernels
+
         data, weights = self.binned, self.start
-        for number in numbers:
-            sample, columns = self._draw(weights, rng), self._subspace(rng)
+        for number, columns in zip(numbers, self._subspaces(len(numbers), rng)):
+            sample = np.zeros(data.n_rows, dtype=np.int64)
+            spacings = rng.standard_exponential(self.sample_size + 1)
+            kernels.draw(weights, spacings, self.grower.unit, sample)
             tree = self.grower.grow(sample, columns)
+            wrong, counts = np.empty(data.n_rows, dtype=bool), np.zeros((len(tree), data.n_classes))
             reached = route(tree, data.codes)
-            wrong = tree[:, LABEL].take(reached) != data.y
-            error = float((weights * wrong).sum())
-            factor = self._factor(error)
-            cells = reached * data.n_classes + self.cells
-            counts = np.bincount(cells, data.w, len(tree) * data.n_classes)
-            member = Member(tree, counts.reshape(len(tree), -1), -math.log(factor))
+            error = kernels.judge(tree, reached, data.y, data.w, weights, wrong, counts)
+            accepted, factor = error < self.cutoff, self._factor(error)
+            member, changed = Member(tree, counts, -math.log(factor)), np.empty(data.n_rows)
+            effective = kernels.reweight(weights, wrong, error, factor, data.w, changed)
             if self.watch is not None:
-                facts = weights, sample, columns, member, wrong, error, self.cutoff, factor
-                self.watch(Round(number, weights is self.start, *facts))
-            accepted = error < self.cutoff
-            yield member if accepted and tree[0, CHILD] else None
-            weights = reweighted(weights, wrong, factor)
-            effective = 1 / (weights * weights * self.per_copy).sum()
-            if not accepted or error == 0 or effective < MIN_EFFECTIVE_ROWS:
-                weights = self.start
+                drawn = weights, sample // self.grower.unit, columns, member
+                verdict = wrong, error, self.cutoff, factor, changed if accepted else weights
+                self.watch(Round(number, weights is self.start, *drawn, *verdict))
+            yield member if accepted and len(tree) > 1 else None
+            goes_on = accepted and error > 0 and effective >= MIN_EFFECTIVE_ROWS
+            weights = changed if goes_on else self.start
+
+    def _subspaces(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Preferred columns come first; the order is random, since the first wins a tie."""
+        p, preferred = self.binned.n_columns, self.preferred
+        stretches = rng.random(count) + 0.5 if self.settings.subspace is None else np.ones(count)
+        for stretch in stretches.tolist():
+            size = min(math.ceil(self.width * stretch - 1e-9), p)
+            chosen = rng.permutation(p)[:size] if p < 500 else rng.choice(p, size, replace=False)
+            if len(preferred):
+                chosen = np.append(rng.permutation(preferred), chosen[~np.isin(chosen, preferred)])
+            yield chosen[:size]
 
     def _factor(self, error: float) -> float:
-        error = min(
-            max(error, 0.5 / self.sample_size), 1 - 1e-9
-        )  # a flawless tree errs on half a row
+        error = min(max(error, 0.5 / self.sample_size), 1 - 1e-9)  # no error counts as half a row
         odds = error / (1 - error)
-        return odds if error < 0.5 else odds / max(self.n_present - 1, 1)
-
-    def _draw(self, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        points = rng.standard_exponential(self.sample_size + 1).cumsum()  # uniform, and sorted
-        ends = weights.cumsum()
-        rows = ends[:-1].searchsorted(points[:-1] * (ends[-1] / points[-1]), side="right")
-        return np.bincount(rows, minlength=len(weights))
-
-    def _subspace(self, rng: np.random.Generator) -> np.ndarray:
-        width = self.width * (0.5 + rng.random() if self.settings.subspace is None else 1)
-        keys = rng.random(self.binned.n_columns) - self.binned.preferred
-        size = min(math.ceil(width - 1e-9), len(keys))
-        chosen = keys.argpartition(size - 1)[:size]
-        return chosen[keys[chosen].argsort()]  # in random order, since the first wins a tie
-
-
-def reweighted(weights: np.ndarray, wrong: np.ndarray, factor: float) -> np.ndarray:
-    changed = np.where(wrong, weights, weights * factor)
-    return changed / changed.sum()
+        return odds if error < 0.5 else odds / (self.n_present - 1)

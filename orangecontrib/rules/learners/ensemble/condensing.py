@@ -18,7 +18,7 @@ OPEN_COLUMNS = 32  # the pool's weightiest, on which a rule may get a further co
 REFITTED = 40  # rules and starting points that are stepped after each new rule
 LEAST_POINTS = 0.05
 LEAST_GAIN = 0.02
-MAX_FAILURES = 30  # candidates in a row that come to nothing
+MAX_FAILURES = 12  # candidates in a row that come to nothing
 WORTHS = (RULE_CHARGE + 1) / (RULE_CHARGE + np.arange(MAX_CONDITIONS + 2))
 
 

@@ -83,7 +83,7 @@ class Ensemble:
             return
 
         cap = learner.max_rules or max(PAGE, RULES_A_CLASS * work.n_classes)
-        cap = max(cap - len(kept.labels), self.size or 0, 0)
+        self.cap = cap = max(cap - len(kept.labels), self.size or 0, 0)
         validation = None
         if self.size is None or thorough or listening:
             progress(0.4, "Choosing the size...")

@@ -117,6 +117,16 @@ class Study:
         assert self.ensemble.curve is not None
         return self.ensemble.curve
 
+    def serves(self, learner: AdaptiveRuleEnsembleLearner, data: Table) -> bool:
+        """Whether `model` can give what `learner` would on `data`."""
+        ours, theirs = (x.params | {"n_rules": None} for x in (self.learner, learner))
+        return (
+            data is self.data
+            and ours == theirs
+            and self.learner.preprocessors == learner.preprocessors
+            and (learner.n_rules or 0) <= self.ensemble.cap
+        )
+
     def model(self, n_rules: int | None = None) -> RuleModel:
         """What the learner gives with this `n_rules`, without growing the trees again."""
         learner = type(self.learner)(**self.learner.params | {"n_rules": n_rules})

@@ -9,7 +9,7 @@ from Orange.data import Table
 from orangecontrib.rules.core.conditions import simplify
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.ensemble.boosting import Round, reweighted
+from orangecontrib.rules.learners.ensemble.boosting import Round
 from orangecontrib.rules.learners.ensemble.steps import Sampled, TreeJudged
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.trees import CHILD, LABEL, path
@@ -32,7 +32,6 @@ def narrator(
         before, draws = by_table_row(step.weights), by_table_row(step.sample)
         observer(Sampled(step.number, before, draws, names, step.restarted))
         accepted = step.error < step.cutoff
-        after = reweighted(step.weights, step.wrong, step.factor) if accepted else step.weights
         tree, counts, _ = step.member
         leaves = np.flatnonzero(tree[:, CHILD] == 0)
         largest = leaves[np.argsort(-counts[leaves].sum(axis=1), kind="stable")[:MAX_LEAVES_TOLD]]
@@ -45,7 +44,7 @@ def narrator(
             for leaf in largest.tolist()
         )
         wrong = step.wrong[binned.row_of] & (binned.row_of >= 0)
-        verdict = step.error, step.cutoff, accepted, step.factor, by_table_row(after)
+        verdict = step.error, step.cutoff, accepted, step.factor, by_table_row(step.weights_after)
         observer(TreeJudged(step.number, rules, len(leaves), wrong, *verdict))
 
     return tell

@@ -66,6 +66,13 @@ class Pool:
         return levels
 
     @cached_property
+    def depths(self) -> np.ndarray:
+        depths = np.zeros(len(self.forest), dtype=np.int64)
+        for depth, level in enumerate(self.levels):
+            depths[level] = depth
+        return depths
+
+    @cached_property
     def counts(self) -> np.ndarray:
         """The training rows of each class that pass through each node."""
         counts = np.concatenate(
@@ -101,12 +108,9 @@ class Pool:
     def paths(self, nodes: np.ndarray) -> Paths:
         from orangecontrib.rules.search.tree_kernels import trace_paths
 
-        depths = np.zeros(len(self.forest), dtype=np.int64)
-        for depth, level in enumerate(self.levels):
-            depths[level] = depth
         paths = Paths(
             np.empty(len(nodes) + 1, dtype=np.int64),
-            np.empty(depths[nodes].sum(), dtype=np.int64),
+            np.empty(self.depths[nodes].sum(), dtype=np.int64),
             np.empty(len(nodes), dtype=np.int64),
             np.empty(len(nodes), dtype=bool),
         )
@@ -140,16 +144,13 @@ class Pool:
 
     def depth_weights(self) -> np.ndarray:
         """By column: the sum over the trees of 1 / sqrt(depth) of its test nearest the root."""
-        weights = np.zeros(self.binned.n_columns)
-        seen = np.empty(0, dtype=np.int64)
-        for depth, level in enumerate(self.levels, start=1):
-            inner = level[self.forest[level, CHILD] > 0]
-            trees = self.offsets.searchsorted(inner, side="right")
-            pairs = trees * len(weights) + (self.forest[inner, TEST] >> COLUMN_SHIFT)
-            fresh = np.setdiff1d(pairs, seen)
-            weights += np.bincount(fresh % len(weights), minlength=len(weights)) / np.sqrt(depth)
-            seen = np.append(seen, fresh)
-        return weights
+        nodes, p = np.concatenate(self.levels), self.binned.n_columns
+        nodes = nodes[self.forest[nodes, CHILD] > 0]
+        columns = self.forest[nodes, TEST] >> COLUMN_SHIFT
+        first = np.unique(self.offsets.searchsorted(nodes, "right") * p + columns, True)[1]
+        return np.bincount(columns[first], (self.depths[nodes[first]] + 1.0) ** -0.5, p).astype(
+            float
+        )
 
 
 def grow_pool(
@@ -170,7 +171,7 @@ def single_tree(binned: Binned, settings: PoolSettings) -> Pool:
     """One tree on all rows and columns, for the sake of its `depth_weights`."""
     sample = np.ceil(binned.w * min(MAX_SAMPLE / binned.w.sum(), 1)).astype(np.int64)
     grower = TreeGrower(binned, int(sample.sum()), settings.min_leaf, settings.confidence)
-    tree = grower.grow(sample, np.arange(binned.n_columns))
+    tree = grower.grow(sample * grower.unit, np.arange(binned.n_columns))
     member = Member(tree, np.zeros((len(tree), binned.n_classes)), 1.0)
     return Pool(binned, [member], np.ones(binned.n_classes))
 

@@ -12,6 +12,7 @@ from orangecontrib.rules.search.binned import MISSING
 MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
 MAX_MIXING = 0.6
+EVENING = 0.5  # small classes have the most to gain, so their rows are mixed more often
 SHARPNESS = 3  # boosted trees disagree on purpose, so the pool's raw vote is too modest
 
 
@@ -52,7 +53,12 @@ def make_workbench(
     real[:n_real] = data.w * pool.balance[data.y]
     wanted[data.y, np.arange(n_real)] = real[:n_real]
     if n_mixed:
-        first, second = _pairs(data.y, real[:n_real], n_mixed, rng)
+        first, second = _pairs(
+            data.y,
+            real[:n_real] * np.bincount(data.y, real[:n_real])[data.y] ** -EVENING,
+            n_mixed,
+            rng,
+        )
         codes[used, mixed] = _mix(own[:, first], own[:, second], data.categorical[used], rng)
         origins[mixed] = first
         taught = pool.probabilities(codes, rows=mixed) ** SHARPNESS

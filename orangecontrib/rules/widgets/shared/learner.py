@@ -1,16 +1,19 @@
 """The base of the learner widgets: Orange's own, with the fit in the background."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from html import escape
 from typing import Any
 
 from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
-from Orange.widgets.widget import Msg
+from Orange.widgets.widget import Input, Msg
 
+from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data
 from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
+from orangecontrib.rules.widgets.shared.signals import Knowledge
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
 
 
@@ -27,8 +30,28 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
         model_notes = Msg("{}")
 
     def __init__(self) -> None:
+        self.changing = False
         BackgroundMixin.__init__(self)
         OWBaseLearner.__init__(self)
+
+    @contextmanager
+    def changing_settings(self, apply: bool = True) -> Iterator[None]:
+        """Set several settings for one fit; their controls would each report a change."""
+        self.changing = True
+        try:
+            yield
+        finally:
+            self.changing = False
+        if apply:
+            self.settings_changed()
+
+    def settings_changed(self, *_: Any) -> None:
+        if not self.changing:
+            self._refresh_controls()
+            super().settings_changed()
+
+    def _refresh_controls(self) -> None:
+        """Enable the controls that apply to the present settings."""
 
     def add_bottom_buttons(self) -> None:
         self.add_cancel_button(self.buttonsArea)
@@ -89,7 +112,7 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
     def send_report(self) -> None:
         report_items(self, "", [("Name", self.effective_learner_name())])
         report_items(self, "Model parameters", self.get_learner_parameters())
-        if self.data:
+        if self.data and self.data.domain.class_var:
             target = self.data.domain.class_var.name
             sizes = [("Rows", len(self.data)), ("Features", len(self.data.domain.attributes))]
             report_items(self, "Data", [*sizes, ("Target", target)])
@@ -101,3 +124,24 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
     def onDeleteWidget(self) -> None:
         self.shutdown()
         super().onDeleteWidget()
+
+
+class OWGuidedLearner(OWBackgroundLearner, openclass=True):  # type: ignore[call-arg]
+    """A learner widget that takes an expert's knowledge."""
+
+    class Inputs(OWBackgroundLearner.Inputs):
+        knowledge = Input("Knowledge", Knowledge)
+
+    knowledge: Knowledge | None = None
+
+    @Inputs.knowledge
+    def set_knowledge(self, knowledge: Knowledge | None) -> None:
+        self.knowledge = knowledge
+        self.learner = self.model = None  # so that `handleNewSignals` renews both
+
+
+def size_of(model: RuleModel) -> str:
+    rules, conditions = len(model.rules), model.n_conditions
+    return (
+        f"{rules:,} rule{'s' * (rules != 1)} with {conditions:,} condition{'s' * (conditions != 1)}"
+    )

@@ -1,0 +1,83 @@
+"""Rules for a file, with their honest score beside Orange's Tree and CN2, as printed text."""
+
+import sys
+import time
+import warnings
+from typing import Any
+
+from Orange.base import Learner
+from Orange.classification import CN2Learner, TreeLearner
+from Orange.data import Domain, Table
+
+from orangecontrib.rules.core.progress import COMPILING, Cancelled, announcing_compilation
+from orangecontrib.rules.core.rows import RulesWarning
+from orangecontrib.rules.evaluation.scoring import CONFIDENCE, cross_validate
+from orangecontrib.rules.learners.ensemble.learner import AdaptiveRuleEnsembleLearner
+
+FOLDS = 5
+ROW = "{:<24}{:>9}{:>16}{:>8}{:>12}"
+MAX_NAMES_LISTED = 8
+
+
+def read_table(source: str, target: str | None) -> Table:
+    try:
+        data = Table(source)
+    except Exception as error:  # each of Orange's readers fails in its own way
+        raise ValueError(f"Orange cannot read '{source}': {error}") from error
+    domain = data.domain
+    if target is None and domain.class_vars:
+        return data
+    if target not in domain:
+        names = [repr(v.name) for v in (*domain.variables, *domain.metas) if v.is_discrete]
+        cause = f"There is no column '{target}'" if target else "The file names no target"
+        choices = ", ".join(names[-MAX_NAMES_LISTED:]) or "none"
+        raise ValueError(f"{cause}. Give a categorical column with --target; it has {choices}.")
+    chosen = domain[target]
+    if not chosen.is_primitive():
+        raise ValueError(f"The column '{target}' holds free text, not categories.")
+    features, metas = (
+        [v for v in part if v != chosen] for part in (domain.attributes, domain.metas)
+    )
+    return data.transform(Domain(features, chosen, metas))
+
+
+def print_rules_and_scores(data: Table, patience: float) -> None:
+    """Each result is printed as it arrives; Orange's learners get `patience` seconds each."""
+    learner, announced = AdaptiveRuleEnsembleLearner(), False
+
+    def announce(_: bool) -> None:
+        nonlocal announced
+        if not announced:
+            announced = True
+            print(COMPILING, file=sys.stderr)
+
+    with warnings.catch_warnings(action="ignore", category=RulesWarning):
+        with announcing_compilation(announce):
+            model = learner(data)
+        print(model.to_text())
+        for note in model.notes:
+            print(f"Note: {note.text}")
+        print(f"Accuracy on unseen rows ({FOLDS}-fold cross-validation), and size on all rows:")
+        print(ROW.format("", "accuracy", f"{CONFIDENCE:.0%} interval", "rules", "conditions"))
+        _print_score(learner.name, learner, data, float("inf"))
+    _print_score("Orange's Tree", TreeLearner(), data, patience)
+    _print_score("Orange's CN2", CN2Learner(), data, patience)
+
+
+def _print_score(name: str, learner: Learner, data: Table, patience: float) -> None:
+    deadline = time.monotonic() + patience
+
+    def watch_clock(*_: Any) -> None:
+        if time.monotonic() > deadline:
+            raise Cancelled
+
+    try:
+        score = cross_validate(learner, data, FOLDS, progress=watch_clock)
+    except Cancelled:
+        print(f"{name:<24} not finished in {patience:g} s; --patience allows more")
+    except Exception as error:  # one learner's failure leaves the others' results standing
+        print(f"{name:<24} no score: {error}")
+    else:
+        interval = "{:.1%}-{:.1%}".format(*score.interval)
+        sizes = ("?" if size is None else size for size in (score.n_rules, score.n_conditions))
+        print(ROW.format(name, f"{score.accuracy:.1%}", interval, *sizes))

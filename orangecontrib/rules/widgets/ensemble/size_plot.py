@@ -1,0 +1,113 @@
+"""Accuracy against the number of rules, with a marker that picks the size."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyqtgraph as pg
+from AnyQt.QtCore import QEvent, QSize, Qt, pyqtSignal
+from AnyQt.QtGui import QColor
+from Orange.widgets.visualize.utils.plotutils import AxisItem, PlotWidget
+
+from orangecontrib.rules.widgets.shared.inks import Inks
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.learners.ensemble.ensemble import SizeCurve
+
+UNSEEN = QColor("#1f8fd6")
+
+
+class SizePlot(PlotWidget):
+    size_hovered = pyqtSignal(int)  # while the marker is dragged
+    size_chosen = pyqtSignal(int)
+
+    def __init__(self) -> None:
+        self._curve: SizeCurve | None = None
+        self._size: int | None = None
+        self.marker: pg.InfiniteLine | None = None
+        axes = {side: AxisItem(side) for side in ("left", "bottom")}
+        super().__init__(axisItems=axes, enableMenu=False)
+        self.getPlotItem().setContentsMargins(8, 12, 16, 8)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.setLabels(left="Accuracy (%)", bottom="Number of learned rules")
+        self.legend = self.addLegend(offset=(-4, -8), sampleType=_Sample)
+        self.legend.setZValue(10)
+        self.scene().sigMouseClicked.connect(self._clicked)
+        self.show_curve(None, None)
+
+    def sizeHint(self) -> QSize:
+        return QSize(520, 360)
+
+    def show_curve(self, curve: "SizeCurve | None", size: int | None) -> None:
+        """Without a `size`, there is no marker."""
+        self._curve, self._size, self.marker = curve, size, None
+        self.clear()
+        inks = Inks.of(self.palette())
+        self.legend.setLabelTextColor(inks.text)
+        self.legend.setBrush(pg.mkBrush(inks.paper))
+        self.legend.setVisible(curve is not None)
+        if curve is None:
+            self.setRange(xRange=(0, 30), yRange=(0, 100))
+            return
+        last = max(len(curve.training) - 1, 1)
+        pool = np.full(last + 1, curve.pool_unseen)
+        lines = (
+            ("Training rows (too optimistic)", curve.training, pg.mkPen(inks.muted, width=1.5)),
+            ("Unseen rows", curve.unseen, pg.mkPen(UNSEEN, width=3)),
+            (
+                "Whole pool, unseen rows",
+                pool,
+                pg.mkPen(inks.doubtful, width=1.5, style=Qt.DashLine),
+            ),
+        )
+        for name, accuracy, pen in lines:
+            if not np.isnan(accuracy).all():
+                self.plot(100 * accuracy, pen=pen, name=name, antialias=True)
+        lowest = 100 * np.nanmin(np.concatenate([accuracy for _, accuracy, _ in lines]))
+        self.setRange(xRange=(0, last), yRange=(min(lowest, 90), 100), padding=0.03)
+        step = next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000) if last <= 12 * s)
+        self.getAxis("bottom").setTickSpacing(levels=[(step, 0)])
+        if size is not None:
+            self._add_marker(size, inks)
+
+    def _add_marker(self, size: int, inks: Inks) -> None:
+        assert self._curve is not None
+        self.marker = marker = pg.InfiniteLine(
+            size,
+            movable=True,
+            bounds=(0, len(self._curve.training) - 1),
+            pen=pg.mkPen(inks.text, width=2),
+            hoverPen=pg.mkPen(inks.text, width=4),
+        )
+        marker.addMarker("<|>", position=0.5, size=12)
+        marker.setCursor(Qt.SizeHorCursor)
+        marker.setToolTip("Drag to choose the number of rules.")
+        marker.sigDragged.connect(lambda: self.size_hovered.emit(self._snap()))
+        marker.sigPositionChangeFinished.connect(lambda: self.size_chosen.emit(self._snap()))
+        self.addItem(marker)
+
+    def move_marker(self, size: int) -> None:
+        if self.marker is not None:
+            self.marker.setValue(size)
+            self._size = size
+
+    def _snap(self) -> int:
+        assert self.marker is not None
+        size = round(self.marker.value())
+        self.move_marker(size)
+        return size
+
+    def _clicked(self, event: Any) -> None:
+        if self.marker is not None and event.button() == Qt.LeftButton:
+            self.marker.setValue(self.getViewBox().mapSceneToView(event.scenePos()).x())
+            self.size_chosen.emit(self._snap())
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.PaletteChange and self._curve is not None:
+            self.show_curve(self._curve, self._size)
+
+
+class _Sample(pg.ItemSample):
+    def mouseClickEvent(self, event: Any) -> None:
+        """Do not hide the line: the training curve must never stand alone."""

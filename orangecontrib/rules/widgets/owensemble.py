@@ -1,0 +1,246 @@
+"""The Adaptive Rule Ensemble widget."""
+
+from collections.abc import Callable
+from html import escape
+from typing import Any, NamedTuple
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Msg, Output
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.learners.ensemble.learner import (
+    MAX_RULES,
+    MAX_TREES,
+    AdaptiveRuleEnsembleLearner,
+    Study,
+)
+from orangecontrib.rules.widgets.ensemble.size_plot import SizePlot
+from orangecontrib.rules.widgets.shared.figures import amount, percent, plain_label
+from orangecontrib.rules.widgets.shared.forms import Form
+from orangecontrib.rules.widgets.shared.learner import OWGuidedLearner, size_of
+
+DEFAULTS = AdaptiveRuleEnsembleLearner().params
+# Arguments of the learner: label, least, most, step, explanation.
+METHOD = {
+    "n_trees": ("Trees", 1, MAX_TREES, 10, "Rounds of boosting."),
+    "subspace": ("Fixed share of columns", 0.01, 1.0, 0.05, "Otherwise it varies by tree."),
+    "min_leaf": ("Fewest rows in a leaf", 1, 10_000, 1, "More gives smaller trees."),
+    "confidence": ("Pruning confidence", 0.0, 0.5, 0.05, "Lower prunes more; 0 does not prune."),
+    "cutoff": ("Acceptance cutoff", 0.01, 0.5, 0.05, "A tree with a greater error is rejected."),
+    "restart_every": ("Restart weights every", 1, MAX_TREES, 1, "Rounds; 1 is plain bagging."),
+    "n_neighbours": ("Neighbours", 1, 100, 1, "Rows that vote on a leftover or a contradiction."),
+    "random_state": ("Random seed", 0, 1_000_000, 1, "The same seed gives the same rules."),
+}
+AUTOMATIC, CHOSEN, WHOLE_POOL = range(3)
+
+
+class Result(NamedTuple):
+    study: Study
+    model: RuleModel
+    leftovers: Table
+
+
+class OWEnsemble(OWGuidedLearner):
+    name = "Adaptive Rule Ensemble"
+    description = "Boost many trees and condense them to a page of scored rules."
+    icon = "icons/Ensemble.svg"
+    priority = 10
+    keywords = "rules, ensemble, boosting, c4.5, scorecard, interpretable, genes"
+
+    LEARNER = AdaptiveRuleEnsembleLearner
+
+    class Outputs(OWGuidedLearner.Outputs):
+        leftovers = Output("Leftovers", Table, dynamic=False)
+
+    class Warning(OWGuidedLearner.Warning):
+        stores_rows = Msg("With the neighbour vote, the model holds training rows, also if saved.")
+
+    want_main_area = True
+    resizing_enabled = True
+    graph_name = "plot.plotItem"
+
+    settings_version = 1
+    # A size that suits one data set should not become the next widget's default.
+    sizing = Setting(AUTOMATIC, schema_only=True)
+    n_rules = Setting(10, schema_only=True)
+    use_max_rules, max_rules = Setting(False), Setting(30)
+    balance = Setting(DEFAULTS["balance"])
+    settle_conflicts = Setting(DEFAULTS["settle_conflicts"], schema_only=True)
+    n_trees = Setting(DEFAULTS["n_trees"])
+    use_subspace, subspace = Setting(False), Setting(0.6)
+    min_leaf = Setting(DEFAULTS["min_leaf"])
+    confidence = Setting(DEFAULTS["confidence"])
+    cutoff = Setting(DEFAULTS["cutoff"])
+    restart_every = Setting(DEFAULTS["restart_every"])
+    n_neighbours = Setting(DEFAULTS["n_neighbours"])
+    random_state = Setting(DEFAULTS["random_state"])
+
+    def __init__(self) -> None:
+        self.result: Result | None = None
+        self._study: Study | None = None  # outlives the result, so that resizing grows no trees
+        super().__init__()
+
+    def add_main_layout(self) -> None:
+        box = gui.vBox(self.controlArea, "Size")
+        sizes = gui.radioButtons(box, self, "sizing", callback=self.settings_changed)
+        gui.appendRadioButton(sizes, "Chosen from the data")
+        row = gui.hBox(sizes)
+        gui.appendRadioButton(sizes, "Number of rules:", insertInto=row)
+        gui.rubber(row)
+        self.size_spin = gui.spin(
+            *(row, self, "n_rules", 0, MAX_RULES),
+            callback=lambda: self.choose_size(self.n_rules),
+            alignment=Qt.AlignRight,
+            controlWidth=80,
+            keyboardTracking=False,
+        )
+        gui.appendRadioButton(sizes, "Whole pool (too many to read)")
+        tip = "By default 30, or 3 for each class if that is more."
+        Form(self, box).spin("max_rules", "At most:", tip, 1, MAX_RULES, 1, switched=True)
+
+        box = gui.vBox(self.controlArea, "Options")
+        tip = "Make each class weigh the same, so that rare ones are found more often."
+        Form(self, box).check("balance", "Balance uneven classes", tip)
+        self.method_dialog = self._method_dialog()
+        gui.button(box, self, "Method Parameters...", self.method_dialog.show, autoDefault=False)
+        gui.rubber(self.controlArea)
+
+        box = gui.vBox(self.mainArea, True)
+        self.summary = plain_label(box)
+        self.summary.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        self.plot = SizePlot()
+        self.plot.size_hovered.connect(self._summarize)
+        self.plot.size_chosen.connect(self.choose_size)
+        box.layout().addWidget(self.plot, 1)
+        self._refresh_controls()
+
+    def _method_dialog(self) -> QDialog:
+        dialog = QDialog(self, windowTitle="Method Parameters")
+        dialog.setLayout(QVBoxLayout())
+        form = Form(self, gui.vBox(dialog, True))
+        for name, (label, *span, tip) in METHOD.items():
+            form.spin(name, f"{label}:", tip, *span, switched=name == "subspace")
+        tip = "Where rules contradict each other closely, the nearest training rows decide."
+        form.check("settle_conflicts", "Neighbours settle contradictions (stores rows)", tip)
+        buttons = QDialogButtonBox(QDialogButtonBox.Close | QDialogButtonBox.RestoreDefaults)
+        buttons.rejected.connect(dialog.close)
+        buttons.button(QDialogButtonBox.RestoreDefaults).clicked.connect(self.restore_method)
+        for button in buttons.buttons():
+            button.setAutoDefault(False)
+        dialog.layout().addWidget(buttons)
+        return dialog
+
+    def restore_method(self) -> None:
+        with self.changing_settings():
+            self.use_subspace = self.settle_conflicts = False
+            for name in METHOD.keys() - {"subspace"}:
+                setattr(self, name, DEFAULTS[name])
+
+    def choose_size(self, size: int) -> None:
+        if not self.changing:
+            with self.changing_settings():
+                self.sizing, self.n_rules = CHOSEN, size
+
+    def _refresh_controls(self) -> None:
+        self.controls.max_rules.setEnabled(self.use_max_rules)
+        self.controls.subspace.setEnabled(self.use_subspace)
+        self.Warning.stores_rows(shown=self.settle_conflicts)
+
+    def create_learner(self) -> AdaptiveRuleEnsembleLearner:
+        cap = self.max_rules if self.use_max_rules else None
+        method = {name: getattr(self, name) for name in METHOD}
+        return AdaptiveRuleEnsembleLearner(
+            condense=self.sizing != WHOLE_POOL,
+            max_rules=cap,
+            n_rules=min(self.n_rules, cap or MAX_RULES) if self.sizing == CHOSEN else None,
+            balance=self.balance,
+            settle_conflicts=self.settle_conflicts,
+            knowledge=self.knowledge,
+            preprocessors=self.preprocessors,
+            **method | ({} if self.use_subspace else {"subspace": None}),
+        )
+
+    def fit_task(self) -> Callable[[Progress], Result]:
+        learner, data, known = self.learner, self.data, self._study
+
+        def fit(progress: Progress) -> Result:
+            study = known or learner.study(data, progress)
+            return Result(study, study.model(learner.n_rules), study.leftovers())
+
+        return fit
+
+    def update_model(self) -> None:
+        if self._study is not None and not self._study.serves(self.learner, self.data):
+            self._study = None
+        super().update_model()
+
+    def take_result(self, result: Result | None) -> None:
+        resizing = self._study is not None and self.plot.marker is not None
+        self.result, self.model = result, result and result.model
+        if result is None:
+            if not resizing:
+                self.plot.show_curve(None, None)
+                self.summary.clear()
+            return
+        self._study = result.study
+        size = int((~result.model.rules.expert).sum()) if result.study.learner.condense else None
+        if resizing and size is not None:
+            self.plot.move_marker(size)
+        else:
+            self.plot.show_curve(result.study.curve, size)
+        if self.sizing == AUTOMATIC and size is not None:
+            with self.changing_settings(apply=False):
+                self.n_rules = size
+        self._summarize(size, size_of(result.model))
+
+    def _summarize(self, size: int | None, heading: str = "") -> None:
+        if self._study is None:
+            return
+        curve = self._study.curve
+        heading = heading or f"{size} learned rule{'s' * (size != 1)}"
+        if not curve.unseen_rows:
+            text = "There are too few rows to hold any out, so accuracy is unknown."
+        elif size is None:
+            text = (
+                f"Right on {percent(curve.pool_unseen)} of {amount(curve.unseen_rows)} unseen rows."
+            )
+        else:
+            text = (
+                f"Right on {percent(curve.unseen[size])} of {amount(curve.unseen_rows)} unseen rows "
+                f"(whole pool: {percent(curve.pool_unseen)}) and {percent(curve.training[size])} "
+                "of training rows. The size is picked on this curve, so quote Test and Score."
+            )
+        self.summary.setText(f"{heading}.\n{text}")
+
+    def _send_model(self) -> None:
+        super()._send_model()
+        leftovers = self.result and self.result.leftovers
+        self.Outputs.leftovers.send(leftovers or None)
+
+    def get_learner_parameters(self) -> list[tuple[str, Any]]:
+        """Of the learner on the output, which the controls may be ahead of."""
+        learner = self.learner or self.create_learner()
+        size = "chosen from the data" if learner.n_rules is None else f"{learner.n_rules} rules"
+        return [
+            ("Size", size if learner.condense else "the whole pool"),
+            ("At most", learner.max_rules),
+            ("Balance uneven classes", "yes" if learner.balance else "no"),
+            *((label, getattr(learner, name)) for name, (label, *_) in METHOD.items()),
+            ("Neighbours settle contradictions", "yes" if learner.settle_conflicts else "no"),
+            ("Guided by an expert's knowledge", "yes" if learner.knowledge else None),
+        ]
+
+    def send_report(self) -> None:
+        super().send_report()
+        if self.result is not None:
+            self.report_plot("Accuracy by size")
+            self.report_caption(escape(self.summary.text()))
+
+    def onDeleteWidget(self) -> None:
+        self.method_dialog.close()
+        super().onDeleteWidget()
