@@ -2,17 +2,15 @@
 
 from typing import Any
 
-from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QFormLayout, QGridLayout, QWidget
+from AnyQt.QtWidgets import QGridLayout, QWidget
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Input
 
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.learners.cn2plus.learner import CN2PlusLearner
 from orangecontrib.rules.learners.cn2plus.options import MAX_LENGTH, MEASURES, PRESETS, Options
-from orangecontrib.rules.widgets.shared.learner import OWBackgroundLearner
-from orangecontrib.rules.widgets.shared.signals import Knowledge
+from orangecontrib.rules.widgets.shared.forms import Form
+from orangecontrib.rules.widgets.shared.learner import OWGuidedLearner, size_of
 
 CUSTOM = "Custom"
 MEASURE_NAMES = ("m-estimate", "Entropy", "Laplace accuracy", "Weighted relative accuracy")
@@ -38,7 +36,7 @@ SWITCHED = {"m": None, "max_rules": None, "default_alpha": 1.0, "parent_alpha": 
 DEFAULTS = CN2PlusLearner().params
 
 
-class OWCN2Plus(OWBackgroundLearner):
+class OWCN2Plus(OWGuidedLearner):
     name = "CN2+"
     description = "Learn a short list of rules, or subgroups, by covering."
     icon = "icons/CN2Plus.svg"
@@ -46,9 +44,6 @@ class OWCN2Plus(OWBackgroundLearner):
     keywords = "cn2, rule induction, covering, decision list, subgroup discovery, cn2-sd, ripper"
 
     LEARNER = CN2PlusLearner
-
-    class Inputs(OWBackgroundLearner.Inputs):
-        knowledge = Input("Knowledge", Knowledge)
 
     settings_version = 1
     ordering = Setting(0)  # ordered, unordered
@@ -66,16 +61,6 @@ class OWCN2Plus(OWBackgroundLearner):
     use_max_rules, max_rules = Setting(False), Setting(10)
     use_default_alpha, default_alpha = Setting(False), Setting(0.05)
     use_parent_alpha, parent_alpha = Setting(False), Setting(0.05)
-
-    def __init__(self) -> None:
-        self.knowledge: Knowledge | None = None
-        self._filling = False
-        super().__init__()
-
-    @Inputs.knowledge
-    def set_knowledge(self, knowledge: Knowledge | None) -> None:
-        self.knowledge = knowledge
-        self.learner = self.model = None  # so that `handleNewSignals` renews both
 
     def add_main_layout(self) -> None:
         box = gui.hBox(self.controlArea, "Preset")
@@ -98,7 +83,7 @@ class OWCN2Plus(OWBackgroundLearner):
         labels = "Ordered: the first match decides", "Unordered: matching rules vote"
         gui.radioButtons(box, self, "ordering", labels, callback=self.settings_changed)
         tip = "Learn one class after another, and leave the commonest to the default rule."
-        self._check(box, "rare_first", "Rare classes first", tip)
+        Form(self, box).check("rare_first", "Rare classes first", tip)
         return box
 
     def _covering_box(self) -> QWidget:
@@ -106,7 +91,7 @@ class OWCN2Plus(OWBackgroundLearner):
         labels = "Exclusive: covered rows leave", "Weighted: covered rows fade"
         gui.radioButtons(box, self, "covering", labels, callback=self.settings_changed)
         tip = "A row's weight is multiplied by this each time a rule covers it."
-        self._spin(self._form(box), "gamma", "Fading factor γ:", tip, 0.0, 1.0, 0.05)
+        Form(self, box).spin("gamma", "Fading factor γ:", tip, 0.0, 1.0, 0.05)
         return box
 
     def _search_box(self) -> QWidget:
@@ -117,66 +102,36 @@ class OWCN2Plus(OWBackgroundLearner):
         gui.comboBox(
             row, self, "measure_index", items=MEASURE_NAMES, callback=changed, contentsLength=22
         )
-        form = self._form(box)
+        form = Form(self, box)
         tip = "A larger m prefers wider rules. If not fixed, it suits the size of the data."
-        self._spin(form, "m", "Fixed m:", tip, 0.0, 10_000.0, 1.0)
+        form.spin("m", "Fixed m:", tip, 0.0, 10_000.0, 1.0, switched=True, decimals=1)
         tip = "How many of the best candidates are refined further."
-        self._spin(form, "beam_width", "Beam width:", tip, 1, 100, 1)
+        form.spin("beam_width", "Beam width:", tip, 1, 100, 1)
         tip = "Never test a category with != or a set."
-        self._check(box, "equality_only", "Test categories only for equality", tip)
+        form.check("equality_only", "Test categories only for equality", tip)
         tip = "Allow conditions such as: colour in (blue, red)."
-        self._check(box, "value_sets", "Allow sets of categories", tip)
+        form.check("value_sets", "Allow sets of categories", tip)
         gui.rubber(box)
         return box
 
     def _filter_box(self) -> QWidget:
         box = gui.vBox(None, "Rule filtering")
         tip = "Keep only the rules and conditions that get enough more rows right."
-        self._check(box, "prune", "Stop early and prune", tip)
-        form = self._form(box)
+        form = Form(self, box)
+        form.check("prune", "Stop early and prune", tip)
         tip = "Rows that a rule must cover."
-        self._spin(form, "min_coverage", "Minimum coverage:", tip, 1, 1_000_000, 1)
-        self._spin(form, "max_length", "Maximum length:", "Conditions in a rule.", 1, MAX_LENGTH, 1)
+        form.spin("min_coverage", "Minimum coverage:", tip, 1, 1_000_000, 1)
+        form.spin("max_length", "Maximum length:", "Conditions in a rule.", 1, MAX_LENGTH, 1)
         tip = "The default rule and an expert's rules are not counted."
-        self._spin(form, "max_rules", "Maximum number of rules:", tip, 1, 10_000, 1)
+        form.spin("max_rules", "Maximum number of rules:", tip, 1, 10_000, 1, switched=True)
+        alphas = 0.001, 1.0, 0.01
         tip = "Each rule must be better than chance at this level of significance."
-        self._spin(form, "default_alpha", "Significance (default α):", tip, 0.001, 1.0, 0.01)
+        label = "Significance (default α):"
+        form.spin("default_alpha", label, tip, *alphas, switched=True, decimals=3)
         tip = "Each condition must improve its rule at this level of significance."
-        self._spin(form, "parent_alpha", "Relative significance (parent α):", tip, 0.001, 1.0, 0.01)
+        label = "Relative significance (parent α):"
+        form.spin("parent_alpha", label, tip, *alphas, switched=True, decimals=3)
         return box
-
-    @staticmethod
-    def _form(box: QWidget) -> QFormLayout:
-        form = QFormLayout(labelAlignment=Qt.AlignLeft)
-        form.setFieldGrowthPolicy(QFormLayout.AllNonFixedFieldsGrow)
-        box.layout().addLayout(form)
-        return form
-
-    def _check(self, box: QWidget | None, name: str, label: str, tip: str) -> QWidget:
-        return gui.checkBox(box, self, name, label, tooltip=tip, callback=self.settings_changed)
-
-    def _spin(
-        self, form: QFormLayout, name: str, label: str, tip: str, low: Any, high: Any, step: Any
-    ) -> None:
-        spin = gui.spin(
-            None,
-            self,
-            name,
-            low,
-            high,
-            step,
-            spinType=type(step),
-            decimals={"gamma": 2, "m": 1}.get(name, 3) if isinstance(step, float) else None,
-            alignment=Qt.AlignRight,
-            controlWidth=80,
-            tooltip=tip,
-            callback=self.settings_changed,
-        )
-        title = self._check(None, f"use_{name}", label, tip) if name in SWITCHED else label
-        field = gui.hBox(None)
-        gui.rubber(field)
-        field.layout().addWidget(spin)
-        form.addRow(title, field)
 
     def arguments(self) -> dict[str, Any]:
         """What the controls say, as arguments of the learner."""
@@ -198,22 +153,15 @@ class OWCN2Plus(OWBackgroundLearner):
 
     def choose_preset(self, preset: str) -> None:
         wanted = DEFAULTS | PRESETS[preset]
-        self._filling = True  # controls report each change, and one fit is enough
-        self.ordering, self.covering = int(not wanted["ordered"]), int(wanted["weighted"])
-        self.measure_index = MEASURES.index(wanted["measure"])
-        for name in PLAIN:
-            setattr(self, name, wanted[name])
-        for name, off in SWITCHED.items():
-            setattr(self, f"use_{name}", wanted[name] != off)
-            if wanted[name] != off:
+        with self.changing_settings():
+            self.ordering, self.covering = int(not wanted["ordered"]), int(wanted["weighted"])
+            self.measure_index = MEASURES.index(wanted["measure"])
+            for name in PLAIN:
                 setattr(self, name, wanted[name])
-        self._filling = False
-        self.settings_changed()
-
-    def settings_changed(self, *_: Any) -> None:
-        if not self._filling:
-            self._refresh_controls()
-            super().settings_changed()
+            for name, off in SWITCHED.items():
+                setattr(self, f"use_{name}", wanted[name] != off)
+                if wanted[name] != off:
+                    setattr(self, name, wanted[name])
 
     def _refresh_controls(self) -> None:
         controls, preset = self.controls, self.current_preset()
@@ -234,7 +182,8 @@ class OWCN2Plus(OWBackgroundLearner):
 
     def take_result(self, result: RuleModel | None) -> None:
         super().take_result(result)
-        self.outcome.setText("" if result is None else _size_of(result))
+        text = "" if result is None else f"{size_of(result)}. Rule Viewer shows them."
+        self.outcome.setText(text)
 
     def get_learner_parameters(self) -> list[tuple[str, Any]]:
         """Of the learner on the output, which the controls may be ahead of."""
@@ -261,11 +210,3 @@ class OWCN2Plus(OWBackgroundLearner):
             ("Parent α", options.parent_alpha if options.parent_alpha < 1 else None),
             ("Guided by an expert's knowledge", "yes" if learner.knowledge else None),
         ]
-
-
-def _size_of(model: RuleModel) -> str:
-    rules, conditions = len(model.rules), model.n_conditions
-    return (
-        f"{rules:,} rule{'s' * (rules != 1)} with {conditions:,} condition{'s' * (conditions != 1)}"
-        ", and a default rule. Rule Viewer shows them."
-    )

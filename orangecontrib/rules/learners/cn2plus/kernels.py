@@ -282,7 +282,8 @@ def refine(
                     # The beam is for rules that could still lead to a significant, better one.
                     if (
                         beats(score, t, node)
-                        and p < t - TINY
+                        and goal.min_precision * goal.min_coverage < p < t - TINY
+                        and (p + b * p + c - goal.charge * cost) / (d * p + e) >= best[0].score
                         and (needed <= 0 or evidence(p, p, shares[1, head]) >= needed)
                     ):
                         describe(node, parent, slot, test, head, score, p, t, cost)

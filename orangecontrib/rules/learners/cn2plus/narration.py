@@ -103,6 +103,11 @@ class Narrator:
             rules, rows = tuple(self._rules), self._table_rows(rows)
             self._tell(steps.Revised(rules, position, before, after, reason, rows))
 
+    def added(self, draft: Draft, reason: str) -> None:
+        self._rules.append(rule := to_rule(self._binned, draft))
+        rows = self._table_rows(self._problem.covered(draft.tests))
+        self._tell(steps.Added(tuple(self._rules), rule, reason, rows))
+
     def _candidate(
         self, beam: Beam, node: np.void, w: np.ndarray, shares: np.ndarray
     ) -> steps.Candidate | None:

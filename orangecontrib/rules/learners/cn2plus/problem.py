@@ -19,9 +19,9 @@ from orangecontrib.rules.search.binned import (
     Binned,
 )
 
-# The automatic m is this many times the root of the rows, over the number of classes.
-M_SCALE = 3.0
-GROWING_CHARGE = 0.08  # rows for each nat
+M_SCALE = 6.5  # the automatic m is this times the root of the rows, over the number of classes
+# Rows that a condition must be worth for each nat of its cost, if there are two classes.
+GROWING_CHARGE, PRUNING_CHARGE = 0.12, 0.15
 EVIDENCE_PER_COST = 0.5  # lenient, since pruning judges each rule again
 
 
@@ -34,17 +34,21 @@ class Problem:
         self.space = _make_space(binned, self.costs.copy())
         self.class_weights = binned.class_weights()
         self.directed = bool((binned.rises_for >= 0).any())
+        self._n_classes = max(np.count_nonzero(self.class_weights), 2)
+        # Getting a row right says more when there are more classes to choose from.
+        self._rows_per_nat = math.log2(self._n_classes) ** -0.5
+        self.pruning_charge = PRUNING_CHARGE * self._rows_per_nat
         self.goal = self._make_goal()
 
     def _make_goal(self) -> Goal:
         options, sizes = self.options, self.class_weights
-        automatic_m = M_SCALE * math.sqrt(sizes.sum()) / np.count_nonzero(sizes)
+        automatic_m = M_SCALE * math.sqrt(sizes.sum()) / self._n_classes
         # Directions tie a rule's tests to its class, which then must not change.
         relabelling = options.any_class and not self.directed
         goal = Goal(
             measure=MEASURES.index(options.measure),
             m=round(automatic_m, 1) if options.m is None else options.m,
-            charge=GROWING_CHARGE * options.prune,
+            charge=GROWING_CHARGE * self._rows_per_nat * options.prune,
             min_coverage=options.min_coverage,
             min_precision=0 if relabelling else 0.5,
             default_evidence=needed_evidence(options.default_alpha),

@@ -10,6 +10,7 @@ from orangecontrib.rules.learners.cn2plus.layout import Draft
 from orangecontrib.rules.learners.cn2plus.narration import Narrator
 from orangecontrib.rules.learners.cn2plus.problem import Problem
 from orangecontrib.rules.learners.cn2plus.revising import Reviser
+from orangecontrib.rules.search.binned import COLUMN_SHIFT, UNKNOWN, make_test
 
 PASSES = 2
 # Among many rules some pass a lenient test by luck, so one must pass this, for each nat of cost.
@@ -46,6 +47,7 @@ class Pruning:
         if options.max_rules is not None and len(self.drafts) > options.max_rules:
             (self._cap_list if options.ordered else self._cap_set)(options.max_rules)
             self._tidy()
+        self._speak_for_unknowns()
         return self.drafts
 
     def _change(self, position: int, draft: Draft | None, reason: str) -> None:
@@ -169,6 +171,23 @@ class Pruning:
             if sizes[self.drafts[-1].head] < sizes.max():
                 break
             self._change(len(self.drafts) - 1, None, "The default rule says the same.")
+
+    def _speak_for_unknowns(self) -> None:
+        """A model gives rows with none of its columns known the class shares, not the default
+        rule. So if it has one column, and being unknown in it tells the class, a rule says so."""
+        problem, tests = self.problem, {test for draft in self.drafts for test in draft.tests}
+        columns = {test >> COLUMN_SHIFT for test in tests}
+        if len(columns) != 1 or len(self.drafts) == self.options.max_rules:
+            return
+        unknown = make_test(columns.pop(), UNKNOWN)
+        counts, sizes = problem.counts(problem.covered([unknown]), self.w), problem.class_weights
+        draft = Draft((unknown,), int(counts.argmax()))
+        gain = counts.max() - counts[sizes == sizes.max()].min()
+        pays = gain > problem.pruning_charge * problem.cost(draft.tests)
+        if pays and unknown not in tests and not self._fault(draft, counts, sizes):
+            self.drafts.append(draft)
+            if self.narrator:
+                self.narrator.added(draft, "Rows with this value unknown are mostly of one class.")
 
     def _without_idle_tests(self, draft: Draft, in_play: np.ndarray) -> tuple[Draft, np.ndarray]:
         """The rule with only the tests that exclude a row in play, and the rows that it covers."""

@@ -5,8 +5,8 @@ import numpy as np
 from orangecontrib.rules.learners.cn2plus import kernels
 from orangecontrib.rules.learners.cn2plus.layout import GAIN, NODE, Draft, Space
 from orangecontrib.rules.learners.cn2plus.problem import Problem
+from orangecontrib.rules.search.binned import COLUMN_SHIFT
 
-PRUNING_CHARGE = 0.2  # rows that a test must win for each nat of its cost
 PREFERENCE = 0.03  # the share of a rule's gain that a preferred column may lose, and still win
 _FORBIDDEN = 1e200  # a cost
 
@@ -16,7 +16,7 @@ class Reviser:
         self.problem = problem
         self._goal = problem.goal._replace(
             measure=float(GAIN),
-            charge=PRUNING_CHARGE / 2,  # on hits, and a hit less is a miss more
+            charge=problem.pruning_charge / 2,  # on hits, and a hit less is a miss more
             min_coverage=0.0,
             min_precision=-1.0,
             parent_evidence=0.0,
@@ -37,11 +37,13 @@ class Reviser:
         fixed = problem.binned.preferred
         if problem.goal.parent_evidence > 0:  # a new test would escape the test against its parent
             fixed = np.ones_like(fixed)
-        elif len(tests) < problem.options.max_length:
+        elif len(tests) < problem.options.max_length and not self._is_preferred(tests):
             tests = (kernels.NO_TEST, *tests)  # the kernel goes from the last to the first
         tests, misses, gain, cost = self._run(problem.space, tests, draft.head, fixed, 0.0, stakes)
-        if not tests or gain <= PRUNING_CHARGE * cost:
+        if gain <= problem.pruning_charge * cost + kernels.TINY:
             return None, np.empty(0, dtype=np.int64)
+        if not tests:  # only the default rule may have none
+            return draft, problem.covered(draft.tests)
         return Draft(tests, draft.head), (misses == 0).nonzero()[0]
 
     def favour(self, draft: Draft, w: np.ndarray) -> Draft:
@@ -50,6 +52,10 @@ class Reviser:
         space = self.problem.space._replace(costs=np.where(preferred, 0.0, _FORBIDDEN))
         stakes = np.where(y == draft.head, w, -w)
         return Draft(self._run(space, *draft, preferred, PREFERENCE, stakes)[0], draft.head)
+
+    def _is_preferred(self, tests: tuple[int, ...]) -> bool:
+        """Whether a preferred column is among them, which an added test might push out."""
+        return any(self.problem.binned.preferred[test >> COLUMN_SHIFT] for test in tests)
 
     def _run(
         self,

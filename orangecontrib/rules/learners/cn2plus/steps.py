@@ -2,7 +2,7 @@
 
     Started, then for each rule: BeamLevel (one for each length), RuleChosen;
     Stopped when a covering ends; then Sorted (only for ordered rules from weighted covering),
-    Revised for each change to the rules found, and Finished.
+    Revised for each change to the rules found, rarely Added, and Finished.
 
 Row numbers are those of the training table (after preprocessing). Counts are in the order of the
 target's values. Every step has `rules`, the rules so far with the expert's first.
@@ -102,6 +102,15 @@ class Revised(Step):
     @property
     def added(self) -> tuple[Condition, ...]:
         return _only_in(self.after, self.before)
+
+
+@dataclass(frozen=True, eq=False)
+class Added(Step):
+    """A rule that no search found has been put last."""
+
+    rule: Rule
+    reason: str  # a sentence
+    rows: np.ndarray  # that it matches
 
 
 @dataclass(frozen=True, eq=False)
