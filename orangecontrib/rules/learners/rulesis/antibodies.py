@@ -10,7 +10,7 @@ from Orange.data import Variable
 from orangecontrib.rules.core.conditions import Condition, Op
 from orangecontrib.rules.core.lexicon import name_text, value_text
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.rulesis.network import Network
+from orangecontrib.rules.learners.rulesis.network import Network, read_cells
 
 LARGEST = sys.float_info.max
 
@@ -61,7 +61,8 @@ def _attributes(
     network: Network, rows: np.ndarray, limit: int | None = None
 ) -> Iterator[tuple[Variable, float, float]]:
     """Each column with its closed range: infinite for a wildcard, NaN for "is missing"."""
-    values, attributes = network.values(rows)[:, :limit], network.data.domain.attributes
+    values = read_cells(network.data.X, rows, network.columns[:limit])
+    attributes = network.data.domain.attributes
     ends = values.min(axis=0).tolist(), values.max(axis=0).tolist(), np.isnan(values).all(axis=0)
     for column, low, high, unknown in zip(network.columns.tolist(), *ends):
         variable = attributes[column]

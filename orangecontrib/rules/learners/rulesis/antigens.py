@@ -1,8 +1,9 @@
 """Adding a table's rows to a network as antigens, without counting any row twice."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from Orange.preprocess.transformation import Normalizer
 
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, row_weights
-from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network
+from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network, are_categorical
 from orangecontrib.rules.search.screening import column_blocks
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -27,10 +28,11 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
     """
     weights = row_weights(data)
     rows = np.flatnonzero(weights)
-    if memory is None:
-        domain = Domain(data.domain.attributes, data.domain.class_var)
-    else:
-        domain = _shared_domain(memory, data.domain)
+    domain = data.domain
+    if memory is not None:
+        domain = _shared_domain(memory, domain)
+    elif domain.metas:
+        domain = Domain(domain.attributes, domain.class_var)
     X, y = _in_domain(data, rows, domain)
     marks = fingerprint(X, y, domain, progress=progress)
     weights = weights[rows]
@@ -63,7 +65,14 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
 
 
 def make_table(domain: Domain, X: Any, y: np.ndarray, weights: np.ndarray) -> Table:
-    return Table.from_numpy(domain, X, y, W=weights, ids=np.arange(len(y)))
+    cells = X.data if sp.issparse(X) else X
+    infinite = np.isinf(cells)
+    ends, cells[infinite] = cells[infinite], 0  # Orange would make them unknown
+    table = Table.from_numpy(domain, X, y, W=weights, ids=np.arange(len(y)))
+    if len(ends):
+        with table.force_unlocked(table.X):
+            (table.X.data if sp.issparse(X) else table.X)[infinite] = ends
+    return table
 
 
 def admission_notes(data: Table, memory: Network, places: np.ndarray) -> list[Note]:
@@ -84,28 +93,36 @@ def fingerprint(
 
     It goes by names, and is the same for dense and sparse rows.
     """
-    if columns is not None and len(columns) < X.shape[1]:
-        X, variables = X[:, columns], [domain.attributes[column] for column in columns.tolist()]
-    else:
-        variables = domain.attributes
-    keys = _keys(variable.name for variable in variables)
-    discrete = [column for column, variable in enumerate(variables) if variable.is_discrete]
+    variables = domain.attributes
+    if columns is not None:
+        X, variables = X[:, columns], [variables[column] for column in columns.tolist()]
+    keys = _keys([variable.name for variable in variables])
     marks = _keys(domain.class_var.values)[y.astype(int)]
-    by_column = X.tocsc() if discrete and sp.issparse(X) else X
-    for done, column in enumerate(discrete):
-        progress(done / len(discrete) / 2)
-        names = np.append(_keys(variables[column].values), ODD)
-        codes = np.fmin(_column(by_column, column), len(names) - 1).astype(int)
-        marks += _mix(names, keys[column])[codes]
-    keys[discrete] = 0  # so that their codes add nothing below
-    for block in column_blocks(X.shape[0], max(X.size // max(X.shape[0], 1), 1)):
-        progress((1 + block.start / X.shape[0]) / 2)
+    # A category stands for its name. Code 0 adds nothing, as a sparse table leaves it out.
+    starts, sizes = np.zeros((2, len(variables)), dtype=np.int64)
+    tables, n_entries = [np.zeros(1, dtype=np.uint64)], 1
+    for column in np.flatnonzero(are_categorical(variables)).tolist():
+        names = _mix(np.append(_keys(variables[column].values), ODD), keys[column])
+        starts[column], sizes[column], keys[column] = n_entries, len(names) - 1, 0
+        tables.append(names - names[0])
+        n_entries += len(names)
+        marks += names[0]
+    table = np.concatenate(tables)
+
+    def hashed(cells: np.ndarray, columns: Any) -> np.ndarray:
+        hashes = _mix(_bits(cells), keys[columns])
+        if len(table) > 1:
+            hashes += table[starts[columns] + np.fmin(np.abs(cells), sizes[columns]).astype(int)]
+        return hashes
+
+    for block in column_blocks(len(y), max(X.size // max(len(y), 1), 1)):
+        progress(block.start / len(y))
         part = X[block]
         if sp.issparse(part):
-            sums = np.append(np.uint64(0), _mix(_bits(part.data), keys[part.indices]).cumsum())
+            sums = np.append(np.uint64(0), hashed(part.data, part.indices).cumsum())
             marks[block] += np.diff(sums[part.indptr])
         else:
-            marks[block] += _mix(_bits(part), keys).sum(axis=1)
+            marks[block] += hashed(part, slice(None)).sum(axis=1)
     return marks
 
 
@@ -158,18 +175,18 @@ def _with_values_of(variable: Variable, old: Variable) -> Variable:
 
 def _in_domain(data: Table, rows: np.ndarray, domain: Domain) -> tuple[Any, np.ndarray]:
     """A copy of the features and classes of `rows`, with columns and categories found by name."""
-    own = {variable.name: column for column, variable in enumerate(data.domain.attributes)}
-    sources = [own[variable.name] for variable in domain.attributes]
     X = (sp.csr_matrix(data.X) if sp.issparse(data.X) else data.X)[rows].astype(float, copy=False)
-    if sources != list(range(X.shape[1])):
-        X = X[:, sources]
-    renumbered = {
-        column: _renumber(_column(X, column), before, variable)
-        for column, variable in enumerate(domain.attributes)
-        if variable.is_discrete
-        and (before := data.domain.attributes[sources[column]]).values
-        != variable.values[: len(before.values)]
-    }
+    renumbered = {}
+    if not all(map(is_, domain.attributes, data.domain.attributes)) or X.shape[1] != len(
+        domain.attributes
+    ):
+        own = {variable.name: column for column, variable in enumerate(data.domain.attributes)}
+        sources = [own[variable.name] for variable in domain.attributes]
+        X = X[:, sources] if sp.issparse(X) else X.take(sources, axis=1)
+        for column in np.flatnonzero(are_categorical(domain.attributes)).tolist():
+            before, after = data.domain.attributes[sources[column]], domain.attributes[column]
+            if before.values != after.values[: len(before.values)]:
+                renumbered[column] = _renumber(_column(X, column), before, after)
     if sp.issparse(X):
         if renumbered:
             kept = np.setdiff1d(np.arange(X.shape[1]), list(renumbered))
@@ -205,9 +222,8 @@ def _column(X: Any, column: int) -> np.ndarray:
     return X[:, [column]].toarray().ravel() if sp.issparse(X) else X[:, column]
 
 
-def _keys(names: Iterable[str]) -> np.ndarray:
-    encoded = (name.encode(errors="surrogatepass") for name in names)
-    sums = [zlib.crc32(name) << 32 | zlib.crc32(name[::-1]) for name in encoded]
+def _keys(names: Sequence[str]) -> np.ndarray:
+    sums = [zlib.crc32(name.encode("utf-8", "surrogatepass")) + 1 for name in names]
     return _mix(np.array(sums, dtype=np.uint64), ODD) | np.uint64(1)
 
 

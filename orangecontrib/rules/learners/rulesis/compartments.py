@@ -1,7 +1,8 @@
 """Cutting a large network into compartments, so that time grows with the rows, not their square.
 
 An antibody is the least box around antigens of one compartment, so it cannot match an antigen of
-another: within a compartment, the algorithm sees all that it would see in the whole.
+another: within a compartment, the algorithm sees all that it would see in the whole. The exception
+is where no column parts the antigens, as in very sparse tables; then they are parted by lot.
 """
 
 from collections.abc import Iterator
@@ -9,11 +10,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from orangecontrib.rules.core.progress import Progress
-from orangecontrib.rules.learners.rulesis.network import UNBOUND, Cut, Network, Path, read_cells
+from orangecontrib.rules.learners.rulesis.network import (
+    BY_LOT,
+    UNBOUND,
+    Cut,
+    Network,
+    Path,
+    read_cells,
+)
 
 CAPACITY = 1024  # antigens; a compartment in use is cut only at twice this
 SAMPLE = 256  # antigens by which a cut is chosen
-LEAST_SHARE = 0.01  # of the antigens that a cut must part from the rest
+LEAST_SHARE = 0.05  # of the antigens that a cut must part from the rest
 MAX_DEPTH = 500
 
 
@@ -31,11 +39,10 @@ def compartments(network: Network, queue: np.ndarray, progress: Progress) -> lis
         if not len(rows) or founders[rows[-1]] != UNBOUND:
             continue
         limit = CAPACITY if founders[rows[0]] == UNBOUND else 2 * CAPACITY
-        crowded = len(rows) > limit and path not in network.cuts and len(path) < MAX_DEPTH
-        if crowded and (cut := _choose_cut(network, rows)):
-            network.cuts[path], founders[rows] = cut, UNBOUND
+        if len(rows) > limit and path not in network.cuts and len(path) < MAX_DEPTH:
+            network.cuts[path], founders[rows] = _choose_cut(network, rows), UNBOUND
         if path in network.cuts:
-            parts = _branches(network, rows, network.cuts[path])
+            parts = _branches(network, rows, path)
             pending += [((*path, branch), part) for branch, part in parts]
         else:
             found.append(rows)
@@ -44,9 +51,13 @@ def compartments(network: Network, queue: np.ndarray, progress: Progress) -> lis
 
 
 def _branches(
-    network: Network, rows: np.ndarray, cut: Cut
+    network: Network, rows: np.ndarray, path: Path
 ) -> Iterator[tuple[str | None, np.ndarray]]:
-    column, threshold = cut
+    column, threshold = network.cuts[path]
+    if column == BY_LOT:
+        high = (network.fingerprints[rows] >> np.uint64(63 - len(path) % 63) & np.uint64(1)) > 0
+        yield from (("low", rows[~high]), ("high", rows[high]))
+        return
     variable, X = network.data.domain.attributes[column], network.data.X
     dense = isinstance(X, np.ndarray)
     values = X[:, column][rows] if dense else read_cells(X, rows, np.array([column])).ravel()
@@ -57,13 +68,12 @@ def _branches(
         yield names[code] if code < len(names) else None, rows[codes == code]
 
 
-def _choose_cut(network: Network, rows: np.ndarray) -> Cut | None:
+def _choose_cut(network: Network, rows: np.ndarray) -> Cut:
     """At the median of the column that parts the classes best, or else the rows most evenly."""
     if not len(network.columns):
-        return None
+        return BY_LOT, 0.0
     sample = rows[:: len(rows) // SAMPLE]
-    values, attributes = network.values(sample), network.data.domain.attributes
-    discrete = np.array([attributes[column].is_discrete for column in network.columns.tolist()])
+    values, discrete = network.values(sample), network.categorical
     ordered = np.sort(values, axis=0)
     known = (~np.isnan(values)).sum(axis=0)
     medians = np.take_along_axis(ordered, (known // 2)[None], axis=0)[0]
@@ -81,5 +91,5 @@ def _choose_cut(network: Network, rows: np.ndarray) -> Cut | None:
     scores = np.where(evenness < LEAST_SHARE, 0, (surplus**2).sum(axis=0) + len(sample) * evenness)
     best = int(scores.round(6).argmax())
     if not scores[best]:
-        return None
+        return BY_LOT, 0.0
     return int(network.columns[best]), 0.0 if discrete[best] else float(thresholds[best])

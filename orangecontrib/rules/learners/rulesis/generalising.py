@@ -30,6 +30,7 @@ class Generaliser:
         # Number antibodies in the binned order, so that ties do not depend on the table's.
         _, first, groups = np.unique(self.founders[own], return_index=True, return_inverse=True)
         antibodies, claims = first[groups], np.ones(data.n_rows)
+        refinements: dict[Tests, Tests] = {}
         for turn in range(n_turns):
             if claims[own].max() < FADED:
                 return
@@ -38,11 +39,15 @@ class Generaliser:
             codes = data.codes.take(members, axis=1)
             box = np.array([codes.min(axis=1), codes.max(axis=1)], dtype=np.int64)
             grown = self._grow(box, w)
-            refined = self._refine(box, grown, M_ESTIMATES[turn % len(M_ESTIMATES)])
+            repeated = grown in refinements
+            if not repeated:
+                refinements[grown] = self._refine(box, grown, M_ESTIMATES[turn % len(M_ESTIMATES)])
+            refined = refinements[grown]
             found = dict.fromkeys([*(grown[: n + 1] for n in range(len(grown))), refined])
             yield int(self.founders[members[0]]), dict(filter(None, map(self._checked, found)))
-            served = self._rows(refined) if refined else members
-            claims[served[self.foreign[served] == 0]] *= FADING
+            # Another antibody's refinement need not cover this one, which must fade too.
+            served = np.append(self._rows(refined), members) if refined else members
+            claims[served[self.foreign[served] == 0]] *= FADING**4 if repeated else FADING
 
     def _grow(self, box: np.ndarray, w: np.ndarray) -> Tests:
         """Take over the antibody's bounds one at a time, each as wide as is best."""
@@ -72,7 +77,7 @@ class Generaliser:
         column, kind, code = best_bound(
             data.codes, data.n_bins, data.categorical, box, rows, self.foreign, w, float(base), m
         )
-        return () if column < 0 else (make_test(column, kind, *[code] * (kind != UNKNOWN)),)
+        return () if column < 0 else (make_test(column, kind, *[code] * (kind < UNKNOWN)),)
 
     def _checked(self, tests: Tests) -> tuple[Tests, np.ndarray] | None:
         """Without conditions that exclude no row; None unless the class is the commonest."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from Orange.data import Table
+from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
@@ -77,6 +77,7 @@ class RulesISLearner(RuleLearner):
         if not isinstance(memory, Network | None):
             raise ValueError(f"memory must be a network, not {type(memory).__name__}.")
         network, places = admit(fit.data, memory, progress.part(0, 0.05))
+        domain = network.data.domain if memory else fit.data.domain
         notes = admission_notes(fit.data, memory, places) if memory else []
         digest = _still_good(network, memory) if memory and self.simplify else None
         network = replace(network, cuts=dict(network.cuts), digest=digest)
@@ -84,6 +85,7 @@ class RulesISLearner(RuleLearner):
             binned = bin_table(network.data, None, progress.part(0.05, 0.15), self.n_jobs)
             network = replace(network, columns=np.union1d(network.columns, binned.sources))
             notes += binned.notes
+            binned = replace(binned, domain=domain)
 
         narrator = fit.observer and Narrator(
             fit.observer, network, places, progress.part(0.15, 0.15)
@@ -102,7 +104,7 @@ class RulesISLearner(RuleLearner):
             else:
                 rules = _active_layer(network, stage) if binned.n_classes > 1 else ()
             scales = column_scales(binned, {name for rule in rules for name in rule.columns})
-        model = _counted(network, rules, scales, progress.part(0.9, 0.95))
+        model = _counted(network, domain, rules, scales, progress.part(0.9, 0.95))
         if digest is None and self.simplify:
             errors = _errors(model, network, slice(None), progress.part(0.95, 1))
             digest = Digest(rules, scales, float(network.data.W.sum()), errors)
@@ -119,7 +121,7 @@ def _still_good(network: Network, memory: Network) -> Digest | None:
         return None
     if not np.isin(data.Y[new], data.Y[: new.start]).all():
         return None
-    model = _counted(network, digest.rules, digest.scales, SILENT)
+    model = _counted(network, data.domain, digest.rules, digest.scales, SILENT)
     errors = digest.later_errors + _errors(model, network, new)
     return None if errors > MORE_ERRORS * digest.errors else replace(digest, later_errors=errors)
 
@@ -133,12 +135,16 @@ def _active_layer(network: Network, progress: Progress) -> tuple[Rule, ...]:
 
 
 def _counted(
-    network: Network, rules: Iterable[Rule], scales: dict[str, float], progress: Progress
+    network: Network,
+    domain: Domain,
+    rules: Iterable[Rule],
+    scales: dict[str, float],
+    progress: Progress,
 ) -> RuleModel:
     """The rules that the remembered rows bear out, with their counts and a default rule."""
     data, classes = network.data, network.data.domain.class_var.values
     rules = [rule for rule in rules if rule.conditions]
-    model = RuleModel(data.domain, rules, Rule((), classes[0]), Decision.NEAREST, scales=scales)
+    model = RuleModel(domain, rules, Rule((), classes[0]), Decision.NEAREST, scales=scales)
     model = model.counted_on(data, progress)
     counts = model.rules.counts
     borne_out = counts[np.arange(len(counts)), model.rules.targets] == counts.max(axis=1)

@@ -42,10 +42,10 @@ class Narrator:
     def listening(self) -> bool:
         return not getattr(self.tell, "full", False)
 
-    def narrate(self, response: Response, tolerance: float) -> None:
+    def narrate(self, response: Response, odds: np.ndarray) -> None:
         while response.waiting and self.listening:
             self.idle(0)
-            self._turn(response, tolerance)
+            self._turn(response, odds)
 
     def active(self, founder: int) -> steps.Antibody:
         """An antibody of the settled network."""
@@ -59,14 +59,14 @@ class Narrator:
             steps.Settled(tuple(map(self.active, founders[: steps.MAX_SHOWN])), len(founders))
         )
 
-    def _turn(self, response: Response, tolerance: float) -> None:
+    def _turn(self, response: Response, odds: np.ndarray) -> None:
         antigen, n_bodies = response.queue[response.cursor[HEAD]], response.cursor[N_BODIES]
         alone = response.rows[[antigen]]
         released = bool(antigen < response.cursor[N_SEEN])
         rule = antibody_rule(self.network, alone)
         self.tell(steps.Presented(self._rows(alone), rule, released, response.waiting - 1))
         before = response.links.copy(), response.bodies.copy()
-        response.present(1, tolerance)
+        response.present(1, odds)
         after = response.links, response.bodies
 
         freed = np.flatnonzero(before[0][:, BODY] > after[0][:, BODY])

@@ -1,12 +1,13 @@
 """The immune network: what RULES-IS remembers from one table to the next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import Table
+from Orange.data import DiscreteVariable, Table, Variable
 
 from orangecontrib.rules.core.rules import Rule
 
@@ -26,7 +27,8 @@ STATE = np.dtype(
 
 # The way to a compartment: at each cut a category's name, or "low", "high"; None is unknown.
 Path = tuple[str | None, ...]
-Cut = tuple[int, float]  # a column, and if it is numeric the greatest value that goes "low"
+Cut = tuple[int, float]  # a column or BY_LOT; if it is numeric, the greatest value that goes low
+BY_LOT = -1
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,15 @@ class Network:
     digest: Digest | None = None
 
     def __repr__(self) -> str:
-        return f"<Network: {len(self.data)} rows, {len(self.founders)} active antibodies>"
+        return f"<Network: {self.description()}>"
+
+    def description(self) -> str:
+        sizes = (
+            (len(self.data), "row", "rows"),
+            (len(self.founders), "active antibody", "active antibodies"),
+            (self.n_layers, "layer", "layers"),
+        )
+        return ", ".join(f"{n:,} {one if n == 1 else many}" for n, one, many in sizes)
 
     def __deepcopy__(self, _: Any) -> "Network":
         return self  # learners are copied on the GUI thread
@@ -74,6 +84,11 @@ class Network:
     def n_layers(self) -> int:
         return int(self.state["layer"].max()) + 1
 
+    @cached_property
+    def categorical(self) -> np.ndarray:
+        """Bool, one entry for each of `columns`."""
+        return are_categorical(self.data.domain.attributes)[self.columns]
+
     def antigens_of(self, founder: int) -> np.ndarray:
         """The rows that are an antibody's antigens."""
         order, founders = self._by_founder
@@ -88,8 +103,12 @@ class Network:
         return order, self.state["founder"][order]
 
 
+def are_categorical(variables: Sequence[Variable]) -> np.ndarray:
+    return np.array([isinstance(v, DiscreteVariable) for v in variables], dtype=bool)
+
+
 def read_cells(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A fresh dense array (rows, columns) from a dense or CSR matrix."""
     if sp.issparse(X):
         return np.ascontiguousarray(X[rows][:, columns].toarray())
-    return X.take(rows, axis=0) if len(columns) == X.shape[1] else X[np.ix_(rows, columns)]
+    return X.take(rows, axis=0) if len(columns) == X.shape[1] else X[rows[:, None], columns]

@@ -17,7 +17,7 @@ LARGEST = kernels.UNKNOWN / 4  # so that no gap overflows
 class Response:
     """One compartment in the arrays that `response_kernels` describes."""
 
-    def __init__(self, network: Network, rows: np.ndarray, discrete: np.ndarray) -> None:
+    def __init__(self, network: Network, rows: np.ndarray) -> None:
         """`rows` are its antigens: the bound ones in rising order, then the queue."""
         state = network.state[rows]
         self.rows, self.y, self.w = rows, network.data.Y[rows], state["weight"].copy()
@@ -25,7 +25,9 @@ class Response:
         finite = np.where(np.abs(values) < LARGEST, values, np.nan)
         ranges = np.fmax.reduce(finite) - np.fmin.reduce(finite)
         self.values = np.ascontiguousarray(np.fmin(values, kernels.UNKNOWN))
-        self.scales = np.where(discrete, kernels.CATEGORICAL, 1 / np.fmax(ranges, 1e-300))
+        self.scales = np.where(
+            network.categorical, kernels.CATEGORICAL, 1 / np.fmax(ranges, 1e-300)
+        )
 
         n_bound = int(np.count_nonzero(state["founder"] != UNBOUND))
         bound = state[:n_bound]
@@ -54,8 +56,7 @@ class Response:
     def waiting(self) -> int:
         return int(self.cursor[kernels.TAIL] - self.cursor[kernels.HEAD])
 
-    def present(self, n_turns: int, tolerance: float) -> None:
-        odds = tolerance / (1 - tolerance) * (1 + 1e-12)  # exactly the tolerance is tolerated
+    def present(self, n_turns: int, odds: np.ndarray) -> None:
         kernels.present(
             *(n_turns, self.values, self.y, self.w, self.scales, odds, self.queue, self.cursor),
             *(self.links, self.bodies, self.boxes, self.tries),
@@ -70,12 +71,24 @@ class Response:
         state["errors"][self.rows] = self.bodies[hosts, kernels.ERRORS] * (ranks == 0)
 
 
+def tolerated_odds(network: Network, tolerance: float) -> np.ndarray:
+    """For each class, the errors that an antibody may make for each unit of weight that it binds.
+
+    A class that outweighs all others gets less, or one antibody could swallow a rare class whole.
+    """
+    data = network.data
+    own = np.bincount(data.Y.astype(int), data.W)
+    others = own.sum() - own
+    share = np.divide(others, own, out=np.ones(len(own)), where=own > others)
+    return tolerance / (1 - tolerance) * share * (1 + 1e-12)  # exactly the tolerance is tolerated
+
+
 def respond(
     network: Network,
     tolerance: float,
     progress: Progress,
     n_jobs: int | None,
-    narrate: Callable[[Response, float], None] | None = None,
+    narrate: Callable[[Response, np.ndarray], None] | None = None,
 ) -> None:
     """Bind the unbound antigens of a network under construction.
 
@@ -84,24 +97,29 @@ def respond(
     state, data = network.state, network.data
     queue = np.flatnonzero((state["founder"] == UNBOUND) & (state["weight"] > 0))
     # An order that is as good as random, and the same however the table is sorted.
-    X = data.X if len(queue) == len(data) else data.X[queue]
-    marks = fingerprint(X, data.Y[queue], data.domain, network.columns, progress.part(0, 0.05))
+    marks = network.fingerprints[queue]
+    if len(network.columns) < data.X.shape[1]:  # and whatever useless columns it has
+        stage = progress.part(0, 0.05)
+        marks = fingerprint(data.X[queue], data.Y[queue], data.domain, network.columns, stage)
     queue = queue[np.argsort(marks, kind="stable")]
-    attributes = data.domain.attributes
-    discrete = np.array([attributes[c].is_discrete for c in network.columns.tolist()], dtype=bool)
+    odds = tolerated_odds(network, tolerance)
 
     def settle(rows: np.ndarray, progress: Progress = SILENT) -> None:
-        response = Response(network, rows, discrete)
+        response = Response(network, rows)
         if narrate is not None:
-            narrate(response, tolerance)
+            narrate(response, odds)
         while response.waiting:
             progress(int(response.cursor[kernels.HEAD]) / len(rows) / 2)
-            response.present(max(TURN_CELLS // max(response.values.size, 1), 1), tolerance)
+            response.present(max(TURN_CELLS // max(response.values.size, 1), 1), odds)
         response.store(state)
 
     parts = compartments(network, queue, progress.part(0.05, 0.15))
     longest = max(map(len, parts), default=0)
-    if narrate is None and longest <= 2 * CAPACITY and longest**2 * len(discrete) < 8 * TURN_CELLS:
+    if (
+        narrate is None
+        and longest <= 2 * CAPACITY
+        and longest**2 * len(network.columns) < 8 * TURN_CELLS
+    ):
         map_in_threads(settle, parts, n_jobs, progress.part(0.15, 1))
     else:  # in this thread, where each can be cancelled midway
         ends = np.linspace(0.15, 1, len(parts) + 1)

@@ -146,7 +146,7 @@ def present(
     y: np.ndarray,  # float64 (antigens,)
     w: np.ndarray,  # float64 (antigens,)
     scales: np.ndarray,
-    odds: float,  # the errors tolerated for each unit of bound weight
+    odds: np.ndarray,  # float64 (classes,): the errors tolerated for each unit of bound weight
     queue: np.ndarray,  # int64 (2 * antigens,); unseen antigens stand first, in rising order
     cursor: np.ndarray,  # int64 (4,)
     links: np.ndarray,
@@ -168,10 +168,11 @@ def present(
         for body in range(n_bodies if unseen else 0):
             if bodies[body, LABEL] != y[row] and matches(boxes[body], antigen):
                 bodies[body, ERRORS] += w[row]
-                if bodies[body, TOP] and bodies[body, ERRORS] > odds * bodies[body, WEIGHT]:
+                allowed = odds[int(bodies[body, LABEL])]
+                if bodies[body, TOP] and bodies[body, ERRORS] > allowed * bodies[body, WEIGHT]:
                     size = int(bodies[body, SIZE])
                     box = boxes[body]
-                    decompose(body, row, seen, y, w, scales, odds, links, bodies, box, chain)
+                    decompose(body, row, seen, y, w, scales, allowed, links, bodies, box, chain)
                     for rank in range(int(bodies[body, SIZE]), size):
                         links[chain[rank], BODY] = -1
                         queue[cursor[TAIL]] = chain[rank]
@@ -186,7 +187,7 @@ def present(
             for column in range(len(antigen)):
                 trial[column, 0], trial[column, 1] = boxes[body, column, 0], boxes[body, column, 1]
             if combine(trial, antigen, scales, place < 0):
-                most = odds * (bodies[body, WEIGHT] + w[row])
+                most = odds[int(y[row])] * (bodies[body, WEIGHT] + w[row])
                 errors, culprit = count_errors(trial, y[row], seen, y, w, most)
                 if culprit >= 0:
                     continue

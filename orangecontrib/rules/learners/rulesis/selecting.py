@@ -13,6 +13,7 @@ from orangecontrib.rules.search.binned import Binned
 
 PRICE = 0.45  # of a condition, as a share of the information that it takes to name one
 IMPURITY_COST = 0.1  # of each row of another class that a rule matches, even if it is overruled
+GUESS = 0.9  # what a row earns that is only near its rule, so that rules come to cover rows
 MUTANT_ROWS = 2000  # a smaller table is filled up to this with mutants
 MUTANT_SHARE = 0.75  # of a row's weight that goes to its mutants
 MUTATION = 1.33  # times rows ** -0.2, as for a kernel density: a share of a difference of two rows
@@ -46,8 +47,9 @@ def select_rules(
     shares = candidates.decider.scores[:, data.classes]
     right = candidates.decider.targets[:, None] == data.classes
     # Half for the right class and half for the Brier score, which favours precise rules.
-    earnings = np.ascontiguousarray(right + shares + (1 - (shares**2).sum(axis=1)[:, None]) / 2) / 2
-    earnings[-1] = 0
+    matching = (right + shares + (1 - (shares**2).sum(axis=1, keepdims=True)) / 2) / 2
+    earnings = np.ascontiguousarray(np.stack([matching * right * GUESS, matching], axis=-1))
+    earnings[-1] = 0  # no rule at all
     impurity = IMPURITY_COST * (rules.counts.sum(axis=1) - rules.counts.max(axis=1))
 
     chosen = np.sort(np.unique(rules.targets, return_index=True)[1])

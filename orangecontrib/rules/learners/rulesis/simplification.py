@@ -50,14 +50,17 @@ def simplified_rules(
 
 
 def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
-    """For the numeric ones among the named columns, the range of their finite values."""
+    """For the numeric ones among the named columns, the range of their finite values.
+
+    A column of two values gets none: like a category, it is either met or missed.
+    """
     scales = {}
     for name in names:
         column = int(binned.sources.searchsorted(binned.domain.index(name)))
         if column < binned.n_columns and binned.variable(column).name == name:
             ends = binned.edges[column, : binned.n_bins[column]]
             ends = ends[np.isfinite(ends)]
-            if len(ends) and 1e-300 < (span := float(ends.max()) - float(ends.min())) < 1e300:
+            if len(ends) > 4 and 1e-300 < (span := float(ends.max()) - float(ends.min())) < 1e300:
                 scales[name] = float(f"{span:.2g}")
     return scales
 

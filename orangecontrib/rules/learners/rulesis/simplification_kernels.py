@@ -3,18 +3,31 @@
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel
-from orangecontrib.rules.search.binned import ABOVE, AMONG, AT_MOST, MISSING, NOT_AMONG, UNKNOWN
+from orangecontrib.rules.search.binned import (
+    ABOVE,
+    AMONG,
+    AT_MOST,
+    KNOWN,
+    MISSING,
+    NOT_AMONG,
+    UNKNOWN,
+)
 
 TINY = 1e-9
-GUESS = 0.9  # a row that is only near its rule earns this share, so that rules come to cover rows
 
 
 @kernel
-def merit(own: float, other: float, base: float, m: float) -> float:
-    """With m > 0 the m-estimate around precision `base`; with m = 0 FOIL's gain over it."""
+def merit(own: float, other: float, base: float, m: float, rival: float) -> float:
+    """With m > 0 the m-estimate around precision `base`; with m = 0 FOIL's gain over it.
+
+    What cannot beat `rival` may be returned as `rival`.
+    """
     if m > 0:
         return (own + m * base) / (own + other + m)
-    return own * np.log((own + TINY) / ((own + other + TINY) * base))
+    lift = (own + TINY) / ((own + other + TINY) * base)
+    if own * (lift - 1) * (lift + 5) < rival * (4 * lift + 2):  # a bound on the logarithm
+        return rival
+    return own * np.log(lift)
 
 
 @kernel
@@ -33,23 +46,29 @@ def best_bound(
     totals, counts = np.zeros(2), np.zeros((256, 2))
     for row in rows:
         totals[foreign[row]] += w[row]
-    best, found = merit(totals[0], totals[1], base, m), (-1, 0, 0)
+    best, found = merit(totals[0], totals[1], base, m, -np.inf), (-1, 0, 0)
     for column in range(len(codes)):
         n, first, last = n_bins[column], box[0, column], box[1, column]
-        if first < last and (last == MISSING or categorical[column] or last - first == n - 1):
-            continue  # a wildcard, or as good as one
+        if first < last and (last == MISSING or categorical[column]):
+            continue  # a wildcard
         for code in range(n):
             counts[code, 0] = counts[code, 1] = 0.0
         counts[MISSING, 0] = counts[MISSING, 1] = 0.0
         for row in rows:
             counts[codes[column, row], foreign[row]] += w[row]
         known_own, known_other = totals[0] - counts[MISSING, 0], totals[1] - counts[MISSING, 1]
+        if first != MISSING and counts[MISSING, 1] > 0:
+            score = merit(known_own, known_other, base, m, best)
+            if score > best + TINY:
+                best, found = score, (column, KNOWN, 0)
         if first == MISSING or categorical[column]:
-            score = merit(counts[first, 0], counts[first, 1], base, m)
+            score = merit(counts[first, 0], counts[first, 1], base, m, best)
             if score > best + TINY:
                 best, found = score, (column, UNKNOWN if first == MISSING else AMONG, first)
             for code in range(n if first != MISSING and n > 2 else 0):
-                score = merit(known_own - counts[code, 0], known_other - counts[code, 1], base, m)
+                score = merit(
+                    known_own - counts[code, 0], known_other - counts[code, 1], base, m, best
+                )
                 if code != first and score > best + TINY:
                     best, found = score, (column, NOT_AMONG, code)
             continue
@@ -60,9 +79,9 @@ def best_bound(
             if previous >= 0:  # a cut midway between the two pays only if it shuts others out
                 score, kind, cut = -np.inf, AT_MOST, (previous + code - 1) // 2
                 if code > last and counts[code, 1] > 0:
-                    score, cut = merit(own, other, base, m), max(cut, last)
+                    score, cut = merit(own, other, base, m, best), max(cut, last)
                 elif previous < first and counts[previous, 1] > 0:
-                    score = merit(known_own - own, known_other - other, base, m)
+                    score = merit(known_own - own, known_other - other, base, m, best)
                     kind, cut = ABOVE, min(cut, first - 1)
                 if score > best + TINY:
                     best, found = score, (column, kind, cut)
@@ -93,7 +112,7 @@ def find_move(
     start: int,
     stop: int,
     keys: np.ndarray,  # float32 (rules, rows): the least decides a row; negative if it matches
-    earnings: np.ndarray,  # float64 (rules + 1, classes), for deciding a row; the last are 0
+    earnings: np.ndarray,  # float64 (rules + 1, classes, 2), for a near and a matched row
     costs: np.ndarray,  # float64 (rules,)
     y: np.ndarray,  # int32 (rows,)
     w: np.ndarray,  # float64 (rows,)
@@ -109,8 +128,8 @@ def find_move(
     worth, change, earned = np.zeros(len(keys)), np.zeros(len(keys)), np.empty((len(y), 2))
     for row in range(len(y)):
         for place in range(2):
-            share = 1.0 if top_keys[row, place] < 0 else GUESS
-            earned[row, place] = w[row] * earnings[top[row, place], y[row]] * share
+            matched = int(top_keys[row, place] < 0)
+            earned[row, place] = w[row] * earnings[top[row, place], y[row], matched]
         worth[top[row, 0]] += earned[row, 0] - earned[row, 1]
     saving, dropped = TINY, -1
     for rule in chosen:
@@ -122,7 +141,7 @@ def find_move(
         gain = -costs[new]
         for row in range(len(y)):
             if keys[new, row] < top_keys[row, 1]:
-                offer = w[row] * earnings[new, y[row]] * (1.0 if keys[new, row] < 0 else GUESS)
+                offer = w[row] * earnings[new, y[row], int(keys[new, row] < 0)]
                 if keys[new, row] < top_keys[row, 0]:
                     gain += offer - earned[row, 0]
                     offer = earned[row, 0]

@@ -1,0 +1,257 @@
+"""Saving and loading a network, as text that is never executed.
+
+Five lines: the signature with the version; a notice; a header in JSON; the arrays, end to end
+and little-endian, in base64; and the SHA-256 of the header and the arrays' lines.
+"""
+
+import base64
+import hashlib
+import json
+import math
+import os
+import re
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, TimeVariable, Variable
+
+from orangecontrib.rules.core.conditions import Condition, Op
+from orangecontrib.rules.core.files import save_text
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.rulesis.antigens import fingerprint, make_table
+from orangecontrib.rules.learners.rulesis.network import (
+    BY_LOT,
+    STATE,
+    UNBOUND,
+    Digest,
+    Network,
+    are_categorical,
+)
+
+EXTENSION = ".immune"
+SIGNATURE, VERSION = "Orange3-Rules immune network, version", 1
+NOTICE = "This file holds the training rows. Share it only as you would share the data."
+MAX_HEADER = 16 << 20  # characters
+MAX_BYTES = 1 << 30  # of arrays; about 3.5 million rows of 30 columns
+CHUNK = 1 << 24  # characters decoded between two chances to cancel
+
+
+class NetworkFileError(ValueError):
+    """A file that cannot be read as a network, or a network too large for one."""
+
+
+def save_network(network: Network, path: str | os.PathLike[str]) -> None:
+    """The file holds the training rows. A failed save leaves an existing file as it was."""
+    data, X, digest = network.data, network.data.X, network.digest
+    header = {
+        "features": [_describe(variable) for variable in data.domain.attributes],
+        "target": _describe(data.domain.class_var),
+        "rows": len(data),
+        "stored": int(X.nnz) if sp.issparse(X) else None,
+        "columns": network.columns.tolist(),
+        "cuts": [[path, column, repr(at)] for path, (column, at) in network.cuts.items()],
+        "recipes": network.recipes,
+        "digest": digest and vars(digest) | {"rules": list(map(_describe_rule, digest.rules))},
+    }
+    arrays = [data.Y, data.W, network.state]
+    arrays += [X.indptr, X.indices, X.data] if sp.issparse(X) else [X]
+    layout, head = _layout(header), json.dumps(header)
+    _check_size(layout, head)
+    packed = b"".join(np.asarray(a, dtype).tobytes() for a, (dtype, _) in zip(arrays, layout))
+    body = base64.b64encode(packed).decode()
+    seal = hashlib.sha256(head.encode())
+    seal.update(body.encode())
+    save_text(path, "\n".join([f"{SIGNATURE} {VERSION}", NOTICE, head, body, seal.hexdigest(), ""]))
+
+
+def load_network(path: str | os.PathLike[str], progress: Progress = SILENT) -> Network:
+    """Raises `OSError`, or `NetworkFileError` if the file is not a whole and valid network."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            header, packed = _read(file, progress.part(0, 0.7))
+        return _assemble(header, packed, progress.part(0.7, 1))
+    except NetworkFileError:
+        raise
+    except UnicodeError:
+        raise NetworkFileError("This is not a RULES-IS memory, or it is damaged.") from None
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
+        raise NetworkFileError("The file is damaged: its parts do not fit together.") from None
+
+
+def _read(file: Any, progress: Progress) -> tuple[dict[str, Any], bytearray]:
+    def next_line(limit: int) -> str:
+        lines = (file.readline(limit + 1).strip() for _ in range(10))  # editors add blank ones
+        return next(filter(None, lines), "")
+
+    signature = re.fullmatch(rf"{SIGNATURE} (\d+)", next_line(100))
+    if signature is None:
+        raise NetworkFileError("This is not a RULES-IS memory.")
+    if int(signature[1]) > VERSION:
+        raise NetworkFileError("This memory was saved by a newer Orange3-Rules. Update the add-on.")
+    next_line(1000)
+    head = next_line(MAX_HEADER)
+    _check_size([], head)
+    header = json.loads(head)
+    n_characters = -(-_check_size(_layout(header), head) // 3) * 4
+    _require(n_characters <= os.fstat(file.fileno()).st_size, "it is cut short")
+    seal, packed = hashlib.sha256(head.encode()), bytearray()
+    for start in range(0, n_characters, CHUNK):
+        progress(start / n_characters)
+        wanted = min(CHUNK, n_characters - start)
+        chunk = (file.read(wanted) if start else next_line(wanted - 1)).encode()
+        _require(len(chunk) == wanted, "it is cut short")
+        seal.update(chunk)
+        packed += base64.b64decode(chunk, validate=True)
+    _require(next_line(100) == seal.hexdigest(), "it was changed or cut short after saving")
+    _require(not next_line(100), "something follows its end")
+    return header, packed
+
+
+def _layout(header: dict[str, Any]) -> list[tuple[np.dtype, int]]:
+    """Type and length of each array: classes, weights, state, and the dense or CSR features."""
+    n_rows, n_stored = header["rows"], header["stored"]
+    _require(_whole(n_rows, 1) and (n_stored is None or _whole(n_stored, 0)), "its sizes are wrong")
+    real, whole = np.dtype("<f8"), np.dtype("<i8")
+    layout = [(real, n_rows), (real, n_rows), (STATE, n_rows)]
+    if n_stored is None:
+        return [*layout, (real, n_rows * len(header["features"]))]
+    return [*layout, (whole, n_rows + 1), (whole, n_stored), (real, n_stored)]
+
+
+def _check_size(layout: list[tuple[np.dtype, int]], head: str) -> int:
+    size = sum(dtype.itemsize * length for dtype, length in layout)
+    if size > MAX_BYTES or len(head) > MAX_HEADER:
+        raise NetworkFileError(
+            f"The memory is too large: a file holds {MAX_BYTES >> 20:,} MB of rows "
+            f"and {MAX_HEADER >> 20} MB of names at most."
+        )
+    return size
+
+
+def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> Network:
+    domain = Domain(list(map(_variable, header["features"])), _variable(header["target"]))
+    arrays, offset = [], 0
+    for dtype, length in _layout(header):
+        arrays.append(np.frombuffer(packed, dtype, length, offset).astype(dtype.newbyteorder("=")))
+        offset += dtype.itemsize * length
+    y, weights, state, *features = arrays
+    X = _features(features, len(y), domain)
+    _require(np.isin(y, np.arange(len(domain.class_var.values))).all(), "a class is unknown")
+    _require(((weights > 0) & (weights < 1e300)).all(), "a weight is impossible")
+    _check_state(state, y)
+
+    width = len(domain.attributes)
+    columns = header["columns"]
+    cuts = {tuple(path): (column, float(at)) for path, column, at in header["cuts"]}
+    _require(all(_whole(column, 0, width) for column in columns), "a column is unknown")
+    _require(all(_whole(cut[0], BY_LOT, width) for cut in cuts.values()), "a column is unknown")
+    return Network(
+        make_table(domain, X, y, weights),
+        state,
+        fingerprint(X, y, domain, progress=progress),
+        np.unique(np.array(columns, dtype=np.int64)),
+        cuts,
+        {_text(name): _text(recipe) for name, recipe in header["recipes"].items()},
+        None if header["digest"] is None else _digest(header["digest"], domain),
+    )
+
+
+def _features(arrays: list[np.ndarray], n_rows: int, domain: Domain) -> Any:
+    categorical = are_categorical(domain.attributes)
+    sizes = np.array([len(getattr(variable, "values", ())) for variable in domain.attributes])
+    if len(arrays) == 1:
+        X = arrays[0].reshape(n_rows, len(sizes)).copy()
+        codes, limits = X[:, categorical], sizes[categorical]
+    else:
+        starts, indices, cells = arrays
+        ordered = starts[0] == 0 and starts[-1] == len(cells) and (starts[1:] >= starts[:-1]).all()
+        _require(ordered and ((indices >= 0) & (indices < len(sizes))).all(), "a cell is misplaced")
+        X = sp.csr_matrix((cells, indices, starts), shape=(n_rows, len(sizes)))
+        _require(X.has_canonical_format, "a cell is misplaced")
+        codes, limits = cells[categorical[indices]], sizes[indices[categorical[indices]]]
+    known = (codes >= 0) & (codes < limits) & (codes == np.floor(codes))
+    _require((known | np.isnan(codes)).all(), "a category is unknown")
+    return X
+
+
+def _check_state(state: np.ndarray, y: np.ndarray) -> None:
+    """What the kernels rely on: each antibody's antigens share a class and rank 0, 1, 2..."""
+    problem = "its antibodies do not fit its rows"
+    amounts = np.append(state["weight"], state["errors"])
+    founders, bound = state["founder"], np.flatnonzero(state["weight"] > 0)
+    _require(((amounts >= 0) & (amounts < 1e300)).all() and len(bound), problem)
+    _require(((founders >= UNBOUND) & (founders < len(y))).all(), problem)
+    _require(np.array_equal(np.flatnonzero(founders >= 0), bound), problem)
+    _require(((state["layer"] >= 0) & (state["layer"] <= state["rank"])).all(), problem)
+    bound = bound[np.lexsort((state["rank"][bound], founders[bound]))]
+    firsts = founders[bound].searchsorted(founders[bound])
+    _require((state["rank"][bound] == np.arange(len(bound)) - firsts).all(), problem)
+    _require(((founders[bound] == bound[firsts]) & (y[bound] == y[bound[firsts]])).all(), problem)
+
+
+def _describe(variable: Variable) -> dict[str, Any]:
+    if variable.is_discrete:
+        return {"name": variable.name, "values": list(variable.values)}
+    if variable.is_time:
+        return {"name": variable.name, "time": [int(variable.have_date), int(variable.have_time)]}
+    return {"name": variable.name}
+
+
+def _variable(description: dict[str, Any]) -> Variable:
+    name = _text(description["name"])
+    if "values" in description:
+        values = tuple(map(_text, description["values"]))
+        _require(len(set(values)) == len(values), "a category is listed twice")
+        return DiscreteVariable(name, values)
+    if "time" in description:
+        have_date, have_time = map(bool, description["time"])
+        return TimeVariable(name, have_date=have_date, have_time=have_time)
+    return ContinuousVariable(name)
+
+
+def _describe_rule(rule: Rule) -> list[Any]:
+    return [rule.target, [[c.column, c.op, c.value] for c in rule.conditions]]  # type: ignore[union-attr]
+
+
+def _digest(stored: dict[str, Any], domain: Domain) -> Digest:
+    variables = {variable.name: variable for variable in domain.attributes}
+    rules = []
+    for target, conditions in stored["rules"]:
+        _require(target in domain.class_var.values, "a class is unknown")
+        parts = (_condition(variables[name], Op(op), value) for name, op, value in conditions)
+        rules.append(Rule(tuple(parts), target))
+    scales = {variables[name].name: _number(scale) for name, scale in stored["scales"].items()}
+    _require(all(scale > 0 for scale in scales.values()), "a scale is impossible")
+    amounts = (_number(stored[name]) for name in ("weight", "errors", "later_errors"))
+    return Digest(tuple(rules), scales, *amounts)
+
+
+def _condition(variable: Variable, op: Op, value: Any) -> Condition:
+    if op in (Op.MISSING, Op.KNOWN):
+        return Condition(variable.name, op)
+    _require(variable.is_discrete == (op in (Op.IN, Op.NOT_IN)), "a rule does not fit its column")
+    if variable.is_discrete:
+        _require(value and set(value) <= set(variable.values), "a category is unknown")
+        return Condition(variable.name, op, tuple(sorted(value)))
+    return Condition(variable.name, op, _number(value))
+
+
+def _whole(value: Any, low: int, stop: float = math.inf) -> bool:
+    return type(value) is int and low <= value < stop
+
+
+def _number(value: Any) -> float:
+    _require(type(value) in (int, float) and math.isfinite(value), "a number is impossible")
+    return float(value)
+
+
+def _text(value: Any) -> str:
+    _require(isinstance(value, str), "a name is not text")
+    return value
+
+
+def _require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise NetworkFileError(f"The file is damaged: {problem}.")
