@@ -17,7 +17,7 @@ def flipped(data, n_wrong, seed=0):
     """`data` with some rows moved to another class, and those rows."""
     rng = np.random.default_rng(seed)
     rows = rng.choice(len(data), n_wrong, replace=False)
-    labels = [rng.choice(data.Y[data.Y != label]) for label in data.Y[rows]]
+    labels = [rng.choice(data.Y[label != data.Y]) for label in data.Y[rows]]
     return relabelled(data, rows, labels), rows
 
 

@@ -16,14 +16,14 @@ class Findings:
     """Arrays have an entry for each of the table's rows, and classes are numbered as in its `Y`."""
 
     recorded: np.ndarray  # float64: the labels that were judged
-    suspicion: np.ndarray  # float64: the estimated chance that the label is wrong; 0 if not judged
+    suspicion: np.ndarray  # float64: the estimated chance that the label is wrong
     proposed: np.ndarray  # float64: the class to put instead; the recorded one if none is proposed
     probabilities: np.ndarray  # float64 (rows, classes): from the features alone; NaN if unknown
     ranking: np.ndarray  # int64: all rows, most suspect first
     suspects: np.ndarray  # int64: the start of the ranking: the rows worth a look
-    estimated_wrong: float  # how many labels are wrong
+    estimated_wrong: float  # how many labels are wrong; NaN unless a model beats chance
     contradiction: np.ndarray  # int64: shared by rows with equal features and unequal classes
-    unjudged_classes: tuple[str, ...]
+    unjudged_classes: tuple[str, ...]  # too small, or unrecognised: no row of theirs is a suspect
     beats_chance: bool
     notes: tuple[Note, ...]
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from Orange.data import Table
 
@@ -49,26 +49,32 @@ class ReviewSession:
             self._place()
 
     def decide(
-        self, rows: Iterable[int], action: Action | str, new: str = "", note: str = ""
+        self,
+        rows: Iterable[int],
+        action: Action | str,
+        new: str = "",
+        note: str | Mapping[int, str] = "",
     ) -> list[int]:
         """Decide on `rows` in one step, and return those on which there was something to decide.
 
         "change" needs the `new` class. "accept" passes over rows without a proposal.
+        The `note` is for all the rows, or maps each to its own.
         """
         index, action = self._opened(), Action(action)
         rows = list(dict.fromkeys(range(len(index.data))[row] for row in rows))
         self.ledger.check_room(len(rows))
         if action == Action.CHANGE and new not in index.data.domain.class_var.values:
             raise ValueError(f"The target has no class '{new}'.")
-        stamp = int(time.time()), one_line(note), one_line(self.reviewer)
+        now, reviewer = int(time.time()), one_line(self.reviewer)
         tag, decisions = self._id_tag, {}
         for row in rows:
             old = index.label_names[index.labels[row]]
             if chosen := self._choice(row, old, action, new):
                 suspicion = self.findings.suspicion.item(row) if self.findings else 0.0
+                text = one_line(note if isinstance(note, str) else note.get(row, ""))
                 decisions[row] = LabelDecision(
                     *(index.key(row, tag), index.target, old, *chosen),
-                    *(round(suspicion, 3), row + 1, *stamp, action == Action.WITHDRAW),
+                    *(round(suspicion, 3), row + 1, now, text, reviewer, action == Action.WITHDRAW),
                 )
         earlier = [at for row in decisions for at in self.placement.by_row.get(row, ())]
         self.ledger.record(decisions.values(), earlier)

@@ -1,0 +1,15 @@
+from Orange.data import Table
+
+from orangecontrib.rules.widgets.owrelabelreview import OWRelabelReview
+from tests.review.making import flipped
+
+
+def scene(bench):
+    widget = bench.create(OWRelabelReview)
+    bench.send(widget, data=flipped(Table("brown-selected"), 10)[0])
+    widget.desk.decide("accept")
+    widget.desk.bar.note.setText("annotation checked")
+    widget.desk.decide("accept")
+    widget.desk.decide("exclude")
+    widget.resize(widget.sizeHint())
+    return widget

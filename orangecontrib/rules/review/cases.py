@@ -1,0 +1,151 @@
+"""The evidence about single rows: rules for and against a label, and the nearest rows."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+from Orange.data import Table, Variable
+
+from orangecontrib.rules.core.conditions import columns_of, simplify
+from orangecontrib.rules.core.evidence import wilson_interval
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
+from orangecontrib.rules.learners.ensemble.pool import Pool, grow_pool
+from orangecontrib.rules.review.docket import Docket
+from orangecontrib.rules.review.geometry import NUMERIC_SCALE, Geometry
+from orangecontrib.rules.search.binned import COLUMN_SHIFT, MISSING
+from orangecontrib.rules.search.trees import PARENT, path, route
+
+N_FOLDS, MOST_TRAINING_ROWS = 4, 5_000
+POOL = PoolSettings(n_trees=40, restart_every=1, confidence=0)
+MOST_RULES, MOST_TESTS, COST_OF_A_TEST, FEWEST_ROWS = 3, 8, 0.04, 2
+N_NEIGHBOURS, MEASURED_COLUMNS, SHOWN_COLUMNS = 5, 20, 12
+NOTABLE_GAP = 0.5  # standard deviations
+
+
+def _nothing() -> np.ndarray:
+    return np.empty(0, dtype=np.int64)
+
+
+@dataclass(frozen=True)
+class Case:
+    """The rules match the row, were grown without it, and count all rows but it."""
+
+    row: int
+    rules_against: tuple[Rule, ...] = ()
+    rules_for: tuple[Rule, ...] = ()
+    twins: dict[str, int] = field(default_factory=dict)  # other rows with its features, by class
+    neighbours: np.ndarray = field(default_factory=_nothing)  # rows, nearest first
+    columns: tuple[Variable, ...] = ()  # those that matter
+    values: np.ndarray = field(default_factory=_nothing)  # (columns, the row and its neighbours)
+    differs: np.ndarray = field(default_factory=_nothing)  # bool, likewise: notably, from the row
+
+
+class Casebook:
+    """Slow to build and quick to ask."""
+
+    def __init__(self, data: Table, progress: Progress = SILENT, seed: int = 0) -> None:
+        self.docket = docket = Docket.of(data, progress.part(0, 0.1))
+        self.binned = docket.binned(np.ones(len(docket.y), dtype=bool), progress.part(0.1, 0.5))
+        self.geometry = Geometry(self.binned, progress.part(0.5, 0.5))
+        self.folds = docket.folds(N_FOLDS, seed)
+        self.pools: list[Pool] = []
+        self.weights = np.zeros(self.binned.n_columns)
+        for fold in range(N_FOLDS if len(docket.y) >= N_FOLDS else 0):
+            part = progress.part(0.5 + fold / N_FOLDS / 2, 0.5 + (fold + 1) / N_FOLDS / 2)
+            w = docket.sample(self.folds != fold, MOST_TRAINING_ROWS, seed)
+            self.pools.append(grow_pool(self.binned.weighted(w), POOL, seed, progress=part))
+            self.weights += self.pools[-1].depth_weights()
+        if not self.weights.any():
+            self.weights += 1
+        self.case(int(docket.rows[0]))  # the first call loads kernels
+
+    def case(self, row: int) -> Case:
+        position = int(self.binned.row_of[row])
+        if position < 0:
+            return Case(row)
+        data, docket = self.docket.data, self.docket
+        against, in_favour = self._rules(position)
+        ranked = np.argsort(-self.weights, kind="stable")[:MEASURED_COLUMNS]
+        ranked = ranked[self.weights[ranked] > 0]
+        near = np.append(position, self._nearest(position, ranked))
+        tested = columns_of(term for rule in (*against, *in_favour) for term in rule.conditions)
+        tested_at = self.binned.sources.searchsorted([data.domain.index(name) for name in tested])
+        columns = np.array([*dict.fromkeys([*tested_at, *ranked])][:SHOWN_COLUMNS], dtype=np.int64)
+        block = data.X[docket.rows[near]][:, self.binned.sources[columns]]
+        values = np.array(block.toarray() if hasattr(block, "toarray") else block, dtype=float).T
+        gaps = [self._gaps(column, position)[self.binned.codes[column, near]] for column in columns]
+        twins = np.flatnonzero(docket.digests == docket.digests[position])
+        labels = Counter(dict(enumerate(np.bincount(docket.y[twins[twins != position]]).tolist())))
+        return Case(
+            row,
+            against,
+            in_favour,
+            {self.binned.class_name(label): count for label, count in (+labels).most_common(5)},
+            docket.rows[near[1:]] if len(columns) else _nothing(),
+            tuple(map(self.binned.variable, columns)),
+            values,
+            np.reshape(gaps, values.shape) > (NOTABLE_GAP * NUMERIC_SCALE) ** 2,
+        )
+
+    def _gaps(self, column: int, position: int) -> np.ndarray:
+        """By code: the squared distance from a row's value, as the judges measure it."""
+        tables = self.geometry.tables[self.geometry.columns == column]
+        own = self.binned.codes[column, position]
+        gaps = ((tables - tables[:, own, None]) ** 2).sum(axis=0)
+        codes = np.arange(256)
+        unlike = self.binned.categorical[column] | (codes == MISSING) | (own == MISSING)
+        return np.where(unlike & (codes != own), np.maximum(gaps, 1), gaps)
+
+    def _nearest(self, position: int, columns: np.ndarray) -> np.ndarray:
+        distances = np.zeros(self.binned.n_rows, dtype=np.float32)
+        for column in columns:
+            table = (self.weights[column] * self._gaps(column, position)).astype(np.float32)
+            distances += table.take(self.binned.codes[column])
+        distances[position] = np.inf
+        count = min(N_NEIGHBOURS, len(distances) - 1)
+        nearest = distances.argpartition(count)[:count]
+        return nearest[np.lexsort([nearest, distances[nearest]])]
+
+    def _rules(self, position: int) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
+        """Candidates are the nodes that the row passes in trees that never saw it."""
+        if not self.pools or not (pool := self.pools[self.folds[position]]).members:
+            return (), ()
+        paths, nodes = [], []
+        for offset, member in zip(pool.offsets, pool.members):
+            node = route(member.tree, self.binned.codes, slice(position, position + 1)).item()
+            tests = path(member.tree, node)
+            for depth in range(len(tests), 0, -1):
+                if depth <= MOST_TESTS:
+                    paths.append(tests[:depth])
+                    nodes.append(offset + node)
+                node = member.tree.item(node, PARENT)
+        counts = pool.counts[nodes]
+        merit = wilson_interval(counts.max(axis=1), counts.sum(axis=1))[0]
+        merit -= COST_OF_A_TEST * np.array([len(tests) for tests in paths])
+        order = np.argsort(-merit, kind="stable")
+        agrees = (counts.argmax(axis=1) == self.docket.y[position])[order]
+        against, in_favour = ([paths[i] for i in order[agrees == side]] for side in (False, True))
+        return self._best(against, position, False), self._best(in_favour, position, True)
+
+    def _best(self, paths: list[list[int]], position: int, agreeing: bool) -> tuple[Rule, ...]:
+        binned, rules = self.binned, []
+        seen: list[set[int]] = []
+        for tests in paths:
+            columns = {test >> COLUMN_SHIFT for test in tests}
+            if any(other <= columns or columns <= other for other in seen):
+                continue  # it would say the same again
+            seen.append(columns)
+            covered = binned.cover(tests)
+            covered[position] = False
+            counts = np.bincount(binned.y[covered], binned.w[covered], binned.n_classes)
+            label = int(counts.argmax())
+            decisive = (counts == counts[label]).sum() == 1 and counts[label] >= FEWEST_ROWS
+            if decisive and (label == binned.y[position]) == agreeing:
+                conditions = simplify(binned.conditions(tests), binned.domain)
+                wide = tuple(binned.widen(counts).tolist())
+                rules.append(Rule(conditions, binned.class_name(label), wide))
+            if len(rules) == MOST_RULES or len(seen) == 2 * MOST_RULES:
+                break
+        return tuple(rules)

@@ -1,0 +1,145 @@
+"""Finding labels that may be wrong."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from Orange.base import Learner
+from Orange.data import Table
+
+from orangecontrib.rules.core.phrasebook import counted, listing
+from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.rows import Note, check_training_data
+from orangecontrib.rules.learners.base import check_range
+from orangecontrib.rules.review import noise
+from orangecontrib.rules.review.docket import Docket
+from orangecontrib.rules.review.findings import NO_GROUP, Findings
+from orangecontrib.rules.review.judges import held_out_scores
+
+SMALLEST_CLASS = 5
+WORTH_A_LOOK = 0.3
+# Over half of a class is proposed away only on this suspicion, and if this many rows remain.
+OVERWHELMING, SURVIVORS = 0.9, 20
+MOST_NAMED = 8
+
+NO_SIGNAL = Note("No model beats chance on this data, so no label is proposed.", True)
+ONE_CLASS = Note("All rows have the same class, so no label is proposed.", True)
+
+
+def review_labels(
+    data: Table,
+    learner: Learner | None = None,
+    *,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress_callback: Callable[..., Any] | None = None,
+) -> Findings:
+    """Judge each label by models that did not train on its row. `data` is not changed.
+
+    The judges are the rule ensemble and its companions, or else `learner`. Folds go through
+    joblib; the result depends on neither its backend nor the order of the rows.
+    """
+    check_training_data(data)
+    check_range("seed", seed, 0, whole=True)
+    progress = Progress(progress_callback)
+    docket = Docket.of(data, progress.part(0, 0.03))
+    sizes = np.bincount(docket.y)
+    judgement = noise.Judgement(np.full((len(docket.y), len(sizes)), np.nan), 0.0 * docket.y)
+    judged, informative = sizes >= SMALLEST_CLASS, False
+    notes = _class_note(docket, ~judged, f"Too few rows to judge (under {SMALLEST_CLASS})")
+    if len(sizes) > 1 and judged.any() and data.domain.attributes:
+        scores = held_out_scores(docket, learner, seed, n_jobs, progress.part(0.03, 0.9))
+        by_class = noise.above_chance(scores.mean(axis=0), docket.y, progress.part(0.9, 0.93))
+        informative = noise.beats_chance(by_class * judged, sizes)
+        judgement = _shared_by_copies(
+            docket, noise.weigh_scores(scores, docket.y, progress.part(0.93, 1))
+        )
+        if informative:
+            unrecognised = judged & (by_class < noise.RECOGNISED)
+            notes += _class_note(docket, unrecognised, "Left alone, as no model recognises them")
+            judged &= ~unrecognised
+    if not informative:
+        notes.insert(0, NO_SIGNAL if len(sizes) > 1 else ONE_CLASS)
+    if unlabelled := int(np.isnan(data.Y).sum()):
+        notes.append(Note(f"Not judged: {counted(unlabelled, 'row')} without a class."))
+    progress(1)
+    return _findings(docket, judgement, judged, informative, notes)
+
+
+def _findings(
+    docket: Docket,
+    judgement: noise.Judgement,
+    judged: np.ndarray,
+    informative: bool,
+    notes: list[Note],
+) -> Findings:
+    data, rows, names = docket.data, docket.rows, docket.data.domain.class_var.values
+    large_enough = np.bincount(docket.y) >= SMALLEST_CLASS
+    suspicion, proposed = np.zeros(len(data)), data.Y.copy()
+    suspicion[rows] = judgement.suspicion * large_enough[docket.y]
+    own = suspicion[rows] * judged[docket.y]
+    order = np.lexsort([-suspicion[rows], ~judged[docket.y]])
+    likeliest = np.nan_to_num(judgement.probabilities).argmax(axis=1)
+    queued = _queue(docket.y, own, likeliest, order) & informative
+    proposed[rows[queued]] = docket.classes[likeliest[queued]]
+    probabilities = np.full((len(data), len(names)), np.nan)
+    probabilities[rows] = 0
+    probabilities[np.ix_(rows, docket.classes)] = judgement.probabilities
+    contradiction = np.full(len(data), NO_GROUP)
+    if data.domain.attributes:
+        contradiction[rows] = _contradictions(docket, order)
+    suspects, others = rows[order[queued[order]]], rows[order[~queued[order]]]
+    left_out = np.flatnonzero(np.bincount(rows, minlength=len(data)) == 0)
+    return Findings(
+        recorded=data.Y.copy(),
+        suspicion=suspicion,
+        proposed=proposed,
+        probabilities=probabilities,
+        ranking=np.concatenate([suspects, others, left_out]),
+        suspects=suspects,
+        estimated_wrong=float(own.sum()) if informative else np.nan,
+        contradiction=contradiction,
+        unjudged_classes=tuple(names[label] for label in docket.classes[~judged]),
+        beats_chance=informative,
+        notes=tuple(notes),
+    )
+
+
+def _queue(
+    y: np.ndarray, suspicion: np.ndarray, likeliest: np.ndarray, order: np.ndarray
+) -> np.ndarray:
+    """Bool (rows,): as many of the most suspect as are thought wrong, and any other likely one."""
+    expected = round(suspicion.sum())
+    least = min(suspicion[order[expected - 1]], WORTH_A_LOOK) if expected else WORTH_A_LOOK
+    queued = (suspicion >= least) & (suspicion > 0) & (likeliest != y)
+    for label, size in enumerate(np.bincount(y)):
+        ranked = order[(queued & (y == label))[order]]
+        certain = min((suspicion[ranked] > OVERWHELMING).sum(), size - SURVIVORS)
+        queued[ranked[max(size // 2, certain) :]] = False
+    return queued
+
+
+def _shared_by_copies(docket: Docket, judgement: noise.Judgement) -> noise.Judgement:
+    """Equal records fall into different folds, but get the same verdict."""
+    opens = np.append(True, (np.diff(docket.digests) != 0) | (np.diff(docket.y) != 0))
+    starts, groups = np.flatnonzero(opens), opens.cumsum() - 1
+    sizes = np.bincount(groups)
+    means = ((np.add.reduceat(part, starts).T / sizes).T[groups] for part in judgement)
+    return noise.Judgement(*means)
+
+
+def _contradictions(docket: Docket, order: np.ndarray) -> np.ndarray:
+    """Groups of rows with equal features and unequal classes, numbered as `order` meets them."""
+    same = np.diff(docket.digests) == 0
+    groups = np.append(0, (~same).cumsum())
+    mixed = np.bincount(groups[1:][same & (np.diff(docket.y) != 0)], minlength=groups[-1] + 1) > 0
+    met = groups[order][mixed[groups[order]]]
+    found, first = np.unique(met, return_index=True)
+    numbers = np.full(len(mixed), NO_GROUP)
+    numbers[found[first.argsort()]] = np.arange(len(found))
+    return numbers[groups]
+
+
+def _class_note(docket: Docket, chosen: np.ndarray, reason: str) -> list[Note]:
+    names = [repr(docket.data.domain.class_var.values[label]) for label in docket.classes[chosen]]
+    return [Note(f"{reason}: {listing(names[:MOST_NAMED], len(names))}.")] if names else []

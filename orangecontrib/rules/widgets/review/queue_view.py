@@ -1,0 +1,193 @@
+"""The ranked list of rows to review."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QItemSelectionModel,
+    QItemSelectionRange,
+    QModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
+from AnyQt.QtGui import QPainter
+from AnyQt.QtWidgets import QTableView
+
+from orangecontrib.rules.review.findings import NO_GROUP
+from orangecontrib.rules.review.identity import NO_LABEL
+from orangecontrib.rules.review.outputs import RowNames
+from orangecontrib.rules.review.session import ReviewSession
+from orangecontrib.rules.review.summary import chance_text, decision_text
+from orangecontrib.rules.widgets.shared.figures import ROOT, tooltip
+from orangecontrib.rules.widgets.shared.inks import Inks, class_colours
+
+ROW, NAME, RECORDED, PROPOSED, SUSPICION, DECISION, REMARK = range(7)
+# Title, width in lines of text, explanation
+_COLUMNS = (
+    ("Row", 3.2, "The row's number in the input."),
+    ("Name", 6, "The row's value in the name column."),
+    ("Recorded", 7, "The class in the input."),
+    ("Proposed", 7, "The class that models which never saw this row would give it instead."),
+    ("Suspicion", 4.5, "The estimated chance that the recorded class is wrong."),
+    ("Decision", 9, "What you have decided."),
+    ("Note", 4, "Your note, or what else to know about the row."),
+)
+
+
+class QueueModel(QAbstractTableModel):
+    def __init__(self, view: QTableView, session: ReviewSession) -> None:
+        super().__init__(view)
+        self.view, self.session = view, session
+        self.rows = np.empty(0, dtype=np.int64)  # the table's row in each of the view's
+        self.names = RowNames()
+        self.colours: list[Any] = []
+
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else len(_COLUMNS)
+
+    def headerData(self, section: int, orientation: Any, role: int = Qt.DisplayRole) -> Any:
+        if orientation != Qt.Horizontal:
+            return None
+        title, _, about = _COLUMNS[section]
+        return {Qt.DisplayRole: title, Qt.ToolTipRole: tooltip(about)}.get(role)
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        row, column = self.rows.item(index.row()), index.column()
+        if role == Qt.DisplayRole:
+            return self.text(row, column)
+        if role == Qt.ToolTipRole and (text := self.text(row, column)):
+            return tooltip(text)
+        if role == Qt.DecorationRole and (label := self._label(row, column)) != NO_LABEL:
+            return self.colours[label]
+        if role == Qt.TextAlignmentRole and column in (ROW, SUSPICION):
+            return int(Qt.AlignCenter)
+        if role == Qt.ForegroundRole and column == DECISION:
+            placement, inks = self.session.placement, Inks.of(self.view.palette())
+            return inks.bad if row in placement.conflicts or row in placement.outdated else None
+        return None
+
+    def text(self, row: int, column: int) -> str:
+        index, findings = self.session.index, self.session.findings
+        placement = self.session.placement
+        assert index is not None
+        decision = placement.decision(row)
+        if column == ROW:
+            return str(row + 1)
+        if column == NAME:
+            return self.names[row]
+        if column in (RECORDED, PROPOSED):
+            return index.label_names[self._label(row, column)] or "?" * (column == RECORDED)
+        if column == SUSPICION:
+            return chance_text(findings.suspicion[row]) if findings else ""
+        if column == DECISION and decision:
+            return "conflict: " * (row in placement.conflicts) + decision_text(decision)
+        if column == DECISION:
+            return "label changed" * (row in placement.outdated)
+        if decision and decision.note:
+            return decision.note
+        if findings and findings.contradiction[row] != NO_GROUP:
+            return f"(contradiction {findings.contradiction[row] + 1})"
+        return ""
+
+    def _label(self, row: int, column: int) -> int:
+        index, findings = self.session.index, self.session.findings
+        if index and column == RECORDED:
+            return index.labels.item(row)
+        return findings.proposal(row) if findings and column == PROPOSED else NO_LABEL
+
+
+class QueueView(QTableView):
+    """Its methods take and give the table's rows, not positions in the view."""
+
+    selection_changed = Signal()
+
+    def __init__(self, session: ReviewSession) -> None:
+        super().__init__(wordWrap=False, showGrid=False, alternatingRowColors=True)
+        self.queue = QueueModel(self, session)
+        self.placeholder = ""
+        self.setModel(self.queue)
+        self.setSelectionBehavior(QTableView.SelectRows)
+        self.setSelectionMode(QTableView.ExtendedSelection)
+        self.setTabKeyNavigation(False)
+        line = self.fontMetrics().height()
+        self.setIconSize(QSize(2 * line // 3, 2 * line // 3))
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(line + 8)
+        header = self.horizontalHeader()
+        header.setStretchLastSection(True)
+        header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
+        header.setSectionsClickable(False)
+        # A header would ask of every row whether it is selected, whenever it is painted.
+        header.setSelectionModel(QItemSelectionModel(self.queue, self))
+        for column, (_, width, _) in enumerate(_COLUMNS):
+            self.setColumnWidth(column, round(width * line))
+
+    def set_rows(self, rows: np.ndarray) -> None:
+        index = self.queue.session.index
+        self.queue.beginResetModel()
+        self.queue.rows = rows
+        self.queue.colours = class_colours(index.data.domain.class_var) if index else []
+        self.queue.endResetModel()
+
+    def set_names(self, names: RowNames) -> None:
+        self.queue.names = names
+        self.setColumnHidden(NAME, not names)
+        self.viewport().update()
+
+    def selected_rows(self) -> np.ndarray:
+        return self.queue.rows[self._selected_positions()]
+
+    def current_row(self) -> int | None:
+        """The selected row whose evidence is shown."""
+        current, selection = self.currentIndex(), self.selectionModel().selection()
+        if selection.isEmpty():
+            return None
+        position = current.row() if selection.contains(current) else selection[0].top()
+        return self.queue.rows.item(position)
+
+    def select_rows(self, rows: Iterable[int]) -> None:
+        chosen = np.isin(self.queue.rows, list(rows))
+        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
+        selection, index = QItemSelection(), self.queue.index
+        for start, stop in zip(edges[::2], edges[1::2]):
+            selection.append(QItemSelectionRange(index(start, 0), index(stop - 1, REMARK)))
+        if edges:
+            self.selectionModel().setCurrentIndex(index(edges[0], 0), QItemSelectionModel.NoUpdate)
+            self.scrollTo(index(edges[0], 0))
+        self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
+
+    def advance(self) -> None:
+        """Select the next row that awaits a decision; at the end, stay."""
+        placement, selected = self.queue.session.placement, self._selected_positions()
+        start = selected[-1] + 1 if len(selected) else 0
+        for row in self.queue.rows[start:]:
+            if row not in placement.by_row or row in placement.conflicts:
+                return self.select_rows([row])
+        return None if len(selected) else self.select_rows(self.queue.rows[:1])
+
+    def selectionChanged(self, *_: QItemSelection) -> None:
+        self.viewport().update()
+        self.selection_changed.emit()
+
+    def keyboardSearch(self, _: str) -> None:
+        """Letters are for deciding; a stray one must not move to another row."""
+
+    def paintEvent(self, event: Any) -> None:
+        super().paintEvent(event)
+        if not len(self.queue.rows):
+            painter = QPainter(self.viewport())
+            painter.setPen(Inks.of(self.palette()).muted)
+            painter.drawText(self.viewport().rect(), Qt.AlignCenter, self.placeholder)
+
+    def _selected_positions(self) -> np.ndarray:
+        chosen = np.zeros(len(self.queue.rows), dtype=bool)
+        for span in self.selectionModel().selection():
+            chosen[span.top() : span.bottom() + 1] = True
+        return np.flatnonzero(chosen)
