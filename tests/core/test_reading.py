@@ -16,6 +16,7 @@ from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.editing import load_text
 from orangecontrib.rules.core.reading import read_rules
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners.guidance import kept_model
 from tests.tables import AWKWARD_NAMES
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "heart-format-1.rules"
@@ -154,6 +155,14 @@ def test_knowledge_in_original_units_is_given_in_the_data_s(iris):
     span = knowledge.rules[0].conditions[0].value
     assert (span.low, span.high) == (step.transform(2), step.transform(3))
     assert knowledge.cuts == {"petal length": (step.transform(2),)}
+
+
+@pytest.mark.parametrize("typed_on_scaled", [False, True])
+def test_knowledge_keeps_its_meaning_on_normalized_data(iris, typed_on_scaled):
+    scaled = Normalize()(iris)
+    domain, limit = (scaled.domain, -0.8) if typed_on_scaled else (iris.domain, 2.45)
+    knowledge = Knowledge.from_text(f"IF petal length < {limit} THEN Iris-setosa", domain)
+    assert kept_model(knowledge, scaled).count(scaled)[0].tolist() == [50, 0, 0]
 
 
 TRICKY = ("is", "not in", "true", "1,5", "1e3", "tune", "a  b", "x#", "PREFER x", "x\u2028", "’a")

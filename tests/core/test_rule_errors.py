@@ -58,6 +58,8 @@ def marked(text):
         ("IF colour «>» blue THEN yes", "categorical"),
         ("IF colour = blue OR «green» THEN yes", "needs its column"),
         ("IF colour = blue«,» green THEN yes", "in (a, b)"),
+        ("IF «the dose» > 1 THEN yes", "no column"),
+        ("«\x1b»[31m# the rules", "control character"),
         ("IF «x» THEN yes", "needs a comparison"),
         ("IF x > «1»\nIF x > 2 THEN no", "AND, OR or THEN after '1'"),
         ("IF x > 1 «THEN»", "a class"),

@@ -4,12 +4,14 @@ from Orange.classification import CN2Learner, CN2UnorderedLearner, TreeLearner
 from Orange.evaluation import CrossValidation
 from Orange.preprocess import Impute, Normalize
 
+import orangecontrib.rules as addon
 from orangecontrib.rules import ExpertRulesLearner, RuleModel, to_rules
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.learners.expert import WRITTEN_COUNTS
 from tests.contract import test_awkward_data as awkward
 from tests.contract import test_in_orange as in_orange
 from tests.contract import test_model_promises as promises
+from tests.contract.conftest import LEARNERS
 from tests.tables import concept_table, table
 
 CONCEPT = "IF size > tune(0, 10) THEN yes\nIF colour = red AND dose > tune(0, 10) THEN yes"
@@ -102,6 +104,14 @@ def test_an_imported_model_keeps_its_predictions(source, zoo, iris):
     for data in zoo, iris[::3]:
         model = to_rules(source()(data))
         np.testing.assert_array_equal(ExpertRulesLearner(model.to_text())(data)(data), model(data))
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_learned_model_keeps_its_predictions(name, heart):
+    learner, options = LEARNERS[name]
+    model = getattr(addon, learner)(**options)(heart)
+    again = ExpertRulesLearner(model.to_text())(heart)
+    promises.assert_same_predictions(model, again, heart)
 
 
 @pytest.mark.parametrize("decision", Decision)

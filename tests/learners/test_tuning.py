@@ -109,7 +109,14 @@ def test_extreme_values_are_split(op, values):
     assert (model(data) == data.Y).all()
 
 
-def test_long_tables_and_many_classes_take_the_same_path(monkeypatch):
+def test_many_classes_are_searched_from_coarse_to_fine():
+    x = np.arange(6000)
+    data = table({"x": x}, np.where(x > 4321, 0, 1 + x % 299), tuple(f"c{i}" for i in range(300)))
+    model = ExpertRulesLearner("IF x > tune(0, 6000) THEN c0", "F1", "c0")(data)
+    assert model.rules[0].conditions[0].value == 4321.5
+
+
+def test_long_tables_are_searched_in_parts(monkeypatch):
     data = concept_table(600)
     text = "IF size > tune(0, 10) THEN yes\nIF colour = red AND dose > tune(0, 10) THEN yes"
     expected = ExpertRulesLearner(text)(data).rules

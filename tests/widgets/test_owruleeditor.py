@@ -176,7 +176,8 @@ def test_a_model_without_rules_is_refused(bench, widget):
 
 def test_thresholds_keep_their_units_when_data_is_normalized(bench, iris):
     widget, tree = bench.create(OWRuleEditor), TreeLearner(max_depth=2)(iris)
-    bench.send(widget, data=Normalize()(iris), model=tree)
+    bench.send(widget, model=tree)
+    bench.send(widget, data=Normalize()(iris))
     assert (bench.output(widget, "model")(iris) == tree(iris)).mean() > 0.98
     bench.send(widget, data=iris, model=None)
     write(bench, widget, "IF petal length < 2.45 THEN Iris-setosa")

@@ -22,7 +22,7 @@ from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.scanning import with_plain_line_ends
 from orangecontrib.rules.core.slips import explained
 from orangecontrib.rules.core.syntax import NEWER_FORMAT, Node, RuleTextError, parse
-from orangecontrib.rules.core.units import original_domain, redo_rescaling
+from orangecontrib.rules.core.units import is_rescaled, original_domain, redo_rescaling
 
 _REMARK = re.compile(r"(?P<points>\S+) points?|weight (?P<vote>\S+)|expert", re.IGNORECASE)
 _LARGEST_AMOUNT = 1e100  # so that sums and products of counts and weights stay finite
@@ -68,7 +68,9 @@ class RuleText:
     def knowledge(self) -> Knowledge:
         text = self.in_given_units()
         kept = tuple(Rule(rule.conditions, rule.target, expert=True) for rule in text.rules)
-        return replace(text.guidance, rules=kept)
+        named = {*text.guidance.cuts, *(name for rule in kept for name in rule.columns)}
+        rescaled = filter(is_rescaled, (self.given_domain[name] for name in sorted(named)))
+        return replace(text.guidance, rules=kept, rescaled=tuple(rescaled))
 
     def in_given_units(self) -> "RuleText":
         """The same statements about the columns of `given_domain`."""
@@ -164,9 +166,7 @@ class _Reader:
             if original.attributes != given.attributes:
                 self.text.domain, self.resolver = original, Resolver(original)
 
-    def read_rule(
-        self, otherwise: Token | None, opening: Any, test: Node, then: Any, outcome: Node
-    ) -> None:
+    def read_rule(self, otherwise: Any, opening: Any, test: Node, then: Any, outcome: Node) -> None:
         self._check_before_default(opening)
         if otherwise and self.text.decision != Decision.FIRST_MATCH:
             raise RuleTextError.at(otherwise, "ELSE IF needs DECIDE BY first match.")

@@ -115,7 +115,7 @@ def number(word: Token, variable: Variable | None = None) -> float:
     raise RuleTextError.at(word, f"'{shown}' is not a number.")
 
 
-def _split_at_commas(word: Token) -> list[Token]:
+def _split_at_commas(word: Any) -> list[Token]:
     return [
         Token(
             word.type, part[0], word.start_pos + part.start(), word.line, word.column + part.start()
@@ -261,7 +261,7 @@ class Resolver:
         return Tune(ends[0], ends[1], keyword.start_pos or 0)
 
     @staticmethod
-    def tune_ends(tune: Node) -> list[Token]:
+    def tune_ends(tune: Node) -> list[Any]:
         words = tune.parts[1].parts
         if len(words) == 1 and words[0].count(",") == 1:  # two numbers are due, so no decimal comma
             return _split_at_commas(words[0])

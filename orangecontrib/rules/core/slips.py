@@ -16,6 +16,7 @@ from orangecontrib.rules.core.scanning import Word, code
 from orangecontrib.rules.core.syntax import NEWER_FORMAT, RuleTextError
 
 _LONGEST_LINE = 5_000
+_MISSPELT_THEN = "THEN is misspelt."
 _RANGE = "Write a range as 2 <= x <= 5."
 _FORMAT = re.compile(r"^[ \t\ufeff]*format[ \t]+([0-9]{1,9})\s*$", re.IGNORECASE | re.MULTILINE)
 
@@ -27,6 +28,7 @@ class _Slip(NamedTuple):
 
 
 _SLIPS = (
+    _Slip(r"[\x00-\x08\x0e-\x1b\x7f]", "Delete the invisible control character here."),
     _Slip(r"//|/\*|^\s*(?:--|%)", "A comment starts with #.", "#"),
     _Slip(r"&&?|∧", "Join conditions with AND.", "AND"),
     _Slip(r"\|\|?|∨", "Join alternatives with OR.", "OR"),
@@ -38,7 +40,7 @@ _SLIPS = (
     _Slip(r"^\s*(?:otherwise|default)\b", "The last rule starts with ELSE.", "ELSE"),
     _Slip(r"^\s*(?:when|where|fi|iff|of)\b", "A rule starts with IF.", "IF"),
     _Slip(r"\b(?:less|more|greater|lower|higher|smaller|larger) than\b", "Compare with < or >."),
-    _Slip(r"\b(?:than|thn|the|ten|hten|tehn|thne|them|thenn)\b", "THEN is misspelt.", "THEN"),
+    _Slip(r"\b(?:than|thn|the|ten|hten|tehn|thne|them|thenn)\b", _MISSPELT_THEN, "THEN"),
     _Slip(r"\b(?:adn|nad|an|nd|annd|amd|andd)\b", "AND is misspelt.", "AND"),
     _Slip(r"\bbetween\b", _RANGE),
     _Slip(r"\b(?:and|or)\s*[<>=≤≥≠]", f"Name the column again before this comparison. {_RANGE}"),
@@ -77,7 +79,10 @@ def explained(error: RuleTextError, text: str, domain: Domain | None = None) -> 
     if unquoted := _unquoted_name(error, line, words, names):
         return unquoted
     searched = _blanked(line, words, {loosely(name) for name in names})
+    has_then = any(word.kind == "THEN" for word in words)
     for slip in _SLIPS:
+        if has_then and slip.reason == _MISSPELT_THEN:
+            continue
         match = re.search(slip.pattern, searched, re.IGNORECASE)
         if match and _may_cause(match, error):
             found = match[0].strip()

@@ -119,12 +119,12 @@ def _written_smoothing(written: RuleModel, prior: tuple[float, ...]) -> tuple[fl
 
 def _with_deciding_counts(counted: RuleModel, written: RuleModel, data: Table) -> RuleModel:
     """A pasted model keeps its predictions on its own data, even if it counts in its own way."""
-    stated = written.rules.counts.any(axis=1)
+    stated = written.rules.counts.any(axis=1, keepdims=True)
     if counted.decision not in (Decision.VOTE, Decision.NEAREST) or not stated.any():
         return counted
     if any(written.prior) and not np.allclose(written.prior, counted.prior):
         return counted
-    counts = np.where(stated[:, None], written.rules.counts, counted.rules.counts)
+    counts = np.where(stated, written.rules.counts, counted.rules.counts)
     kept = counted.replace(rules=replace(counted.rules, counts=counts), smoothing=written.smoothing)
     if np.array_equal(kept.decide(data).values, counted.decide(data).values):
         return counted

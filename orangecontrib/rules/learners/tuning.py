@@ -25,6 +25,8 @@ MAX_ROUNDS = 12
 MAX_STARTS = 24
 START_SWEEPS = 96  # starts times thresholds: with many thresholds, fewer starts are tried
 START_ROWS = 20_000  # starts are compared on a sample, and the best is refined on all rows
+EXACT_CLASSES = 10
+_COARSE_CELLS = 1 << 16
 _SWEEP_CELLS = 1 << 20
 _TIE = 1e-12
 
@@ -191,24 +193,51 @@ class _Search:
         firsts = np.flatnonzero(np.diff(values, prepend=-np.inf))
         bounds = np.append(firsts, len(rows))
 
-        # Gap k lies above the first k distinct values, whose rows have their `after` outcome.
-        tally = self._tally(slice(None), before, 0, 1)
-        scores = [self._scores(tally)]
-        step = max(_SWEEP_CELLS // len(self.actual), 1)
-        for start in range(0, len(firsts), step):
-            sizes = np.diff(bounds[start : start + step + 1])
-            passed = rows[bounds[start] : bounds[start] + sizes.sum()]
-            groups = np.repeat(np.arange(len(sizes)), sizes), len(sizes)
-            change = self._tally(passed, after, *groups) - self._tally(passed, before, *groups)
-            tally = tally[:, -1:] + change.cumsum(axis=1)
-            scores.append(self._scores(tally))
-        score = np.concatenate(scores)
-
         edges = np.concatenate([[span.low], values[firsts], [span.high]])
-        gap = int(np.where(score >= score.max() - _TIE, np.diff(edges / 2), -1).argmax())
+
+        # Gap k lies above the first k distinct values, whose rows have their `after` outcome.
+        opening, first, last = self._tally(slice(None), before, 0, 1), 0, len(firsts)
+        while True:
+            stride = self._stride(last - first)
+            gaps = np.append(np.arange(first, last, stride), last)
+            score = self._scores_along(opening, rows, bounds[gaps], before, after)
+            widths = edges[gaps + 1] / 2 - edges[gaps] / 2
+            gap = int(gaps[np.where(score >= score.max() - _TIE, widths, -1).argmax()])
+            if stride == 1:
+                break
+            first, last = max(gap - stride, first), min(gap + stride, last)
         low, high = float(edges[gap]), float(edges[gap + 1])
         value = threshold_between(self.data.domain[condition.column], low, high)
-        return float(score[gap]), high if value == low and condition.op in (Op.GE, Op.LT) else value
+        return float(score.max()), high if value == low and condition.op in (
+            Op.GE,
+            Op.LT,
+        ) else value
+
+    def _stride(self, n_gaps: int) -> int:
+        """1, unless there are too many gaps and classes to score all; then the search narrows."""
+        if len(self.actual) <= EXACT_CLASSES:
+            return 1
+        return n_gaps // max(_COARSE_CELLS // len(self.actual), 16) + 1
+
+    def _scores_along(
+        self,
+        opening: np.ndarray,
+        rows: np.ndarray,
+        stops: np.ndarray,
+        before: np.ndarray,
+        after: np.ndarray,
+    ) -> np.ndarray:
+        """For each stop, the score once `rows[:stop]` have changed their outcomes."""
+        stops, tally, scores = np.append(0, stops), opening, []
+        step = max(_SWEEP_CELLS // len(self.actual), 1)
+        for start in range(0, len(stops) - 1, step):
+            part = stops[start : start + step + 1]
+            passed, n = rows[part[0] : part[-1]], len(part) - 1
+            groups = np.repeat(np.arange(n), np.diff(part))
+            change = self._tally(passed, after, groups, n) - self._tally(passed, before, groups, n)
+            tally = tally[:, -1:] + change.cumsum(axis=1)
+            scores.append(self._scores(tally))
+        return np.concatenate(scores)
 
     def _tally(
         self, rows: np.ndarray | slice, outcomes: np.ndarray, groups: np.ndarray | int, n: int

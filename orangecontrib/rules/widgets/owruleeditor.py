@@ -6,16 +6,16 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from AnyQt.QtCore import QSize, QTimer
 from AnyQt.QtWidgets import QFileDialog, QMenu
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, lazy_annotated_table
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
-from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.files import save_text
 from orangecontrib.rules.core.model import RuleModel
@@ -24,7 +24,7 @@ from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.learners.measures import Measure
 from orangecontrib.rules.widgets.editor import trial as trials
 from orangecontrib.rules.widgets.editor.last_edit import LastEdit
-from orangecontrib.rules.widgets.editor.selection import Selection
+from orangecontrib.rules.widgets.editor.selection import Selection, tables_of
 from orangecontrib.rules.widgets.editor.tuning_box import TuningBox
 from orangecontrib.rules.widgets.editor.workspace import Workspace
 from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
@@ -86,7 +86,8 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self.inputs = trials.Inputs()
         self.trial: trials.Trial | None = None  # None while the text or an input is newer
         self._selected = Selection(list(self.selection))
-        self._is_model_new = self._are_inputs_new = False
+        self._sent: tuple[Table | None, Any] = None, None  # the data, and its selected rows
+        self._may_take_model = self._are_inputs_new = False
         self._timer = QTimer(self, singleShot=True, timeout=self._start_trial)
 
         self.workspace = Workspace()
@@ -146,10 +147,9 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
         self.inputs = self.inputs.with_model(model)
-        self._is_model_new = model is not None
 
     def handleNewSignals(self) -> None:
-        self._are_inputs_new = True
+        self._are_inputs_new = self._may_take_model = True
         self._list_classes()
         self._outdate()
         self._start_trial()
@@ -215,7 +215,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         """Try the text unless that is done, and find the selected rows."""
         self._timer.stop()
         is_unedited = not self.text.strip() or trials.digest(self.text) == self.taken_digest
-        job = self.inputs, self.text, self._is_model_new and is_unedited, self.tuning.options
+        job = self.inputs, self.text, self._may_take_model and is_unedited, self.tuning.options
         done, selected = self.trial, self._selected
 
         def work(progress: Progress) -> tuple[trials.Trial, Selection]:
@@ -240,7 +240,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
             self.text = trial.text
             self.last_edit.forget()
             self._take_model()
-        self._is_model_new = False
+        self._may_take_model = False
         self.last_edit.show_checks(trial.checks)
         self.workspace.show_trial(trial, self.selection)
         self.new_button.setEnabled(trial.read is not None)
@@ -259,10 +259,10 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self.Warning.cancelled()
 
     def _fail(self, error: ValueError) -> None:
-        is_model_new = self._is_model_new
+        may_take_model = self._may_take_model
         self._selected = Selection(self.selection, self._selected.among)
         self._show_trial(trials.Trial(self.inputs, self.text, error))
-        self._is_model_new = is_model_new
+        self._may_take_model = may_take_model
 
     def _show_messages(self, trial: trials.Trial) -> None:
         inputs = trial.inputs
@@ -319,13 +319,10 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     def _send_selection(self, trial: trials.Trial) -> None:
         data, rows = trial.inputs.data, self.last_edit.chosen_rows()
         rows = self._selected.rows if rows is None else rows
-        selected = annotated = None
-        if data is not None:
-            annotated = lazy_annotated_table(data, rows)
-            if len(rows):
-                selected = LazyValue[Table](
-                    lambda: data[rows], length=len(rows), domain=data.domain
-                )
+        if data is self._sent[0] and np.array_equal(rows, self._sent[1]):
+            return
+        self._sent = data, rows
+        selected, annotated = tables_of(data, rows)
         self.Outputs.selected_data.send(selected)
         self.Outputs.annotated_data.send(annotated)
 

@@ -118,9 +118,8 @@ class AxesView(QWidget):
 
     def write_title(self, painter: QPainter, box: QRectF, align: Any, name: str) -> None:
         font = self.font()
-        font.setBold(
-            any(tested.column == name for tested in (*self.scene.conditions, *self.scene.bounds))
-        )
+        tested: list[Any] = [*self.scene.conditions, *self.scene.bounds]
+        font.setBold(any(test.column == name for test in tested))
         painter.setFont(font)
         painter.setPen(self.ink())
         self.write(painter, box, align, name)

@@ -10,7 +10,6 @@ from AnyQt.QtGui import QColor
 from orangecontrib.rules.core.checking import Flaw, Mark
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.phrasebook import counted
-from orangecontrib.rules.widgets.editor.trial import Trial
 from orangecontrib.rules.widgets.shared.rule_cells import (
     Canvas,
     Column,
@@ -43,9 +42,8 @@ def colour_of_rule(trial: Any, index: int | None) -> QColor | None:
 class Marks(Column):
     width = 6.6
 
-    def __init__(self, trial: Trial) -> None:
-        self._trial: Any = trial
-        checks = self._trial.checks
+    def __init__(self, trial: Any) -> None:
+        self._trial, checks = trial, trial.checks
         gravity = np.append(2 * (checks.reached == 0) + (checks.contested > 0), 0)
         super().__init__("Marks", gravity, about="What may be amiss. Point at a mark for more.")
 

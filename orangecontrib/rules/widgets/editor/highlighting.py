@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from AnyQt.QtCore import QTimer
+from AnyQt.QtCore import QSignalBlocker, QTimer
 from AnyQt.QtGui import QColor, QFont, QPalette, QSyntaxHighlighter, QTextCharFormat
 
 from orangecontrib.rules.core.lexicon import NUMBER
@@ -62,6 +62,10 @@ class Highlighter(QSyntaxHighlighter):
 
     def _catch_up(self) -> None:
         self._first_line = self._editor.firstVisibleBlock().blockNumber()
-        for block, _ in list(self._editor.visible_blocks()):
-            if not block.layout().formats():
+        plain = [
+            block for block, _ in self._editor.visible_blocks() if not block.layout().formats()
+        ]
+        with QSignalBlocker(self._editor):  # it would announce each as a change of the text
+            for block in plain:
                 self.rehighlightBlock(block)
+        self._editor.viewport().update()

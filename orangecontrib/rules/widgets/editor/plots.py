@@ -134,7 +134,8 @@ class ParallelCoordinates(AxesView):
         heights = np.column_stack([self._heights(axis) for axis in range(len(scene.columns))])
         xs = [self.band(axis).center().x() for axis in range(len(scene.columns))]
         meeting = np.ones(len(heights), bool) if scene.meeting is None else scene.meeting
-        pens = [QPen(QColor(*colour.getRgb()[:3], 130), 0) for colour in scene.colours]
+        alpha = 240 if meeting.sum() < 60 else 130
+        pens = [QPen(QColor(*colour.getRgb()[:3], alpha), 0) for colour in scene.colours]
         faint = QPen(self.ink(22), 0)
         painter = QPainter(pixmap)
         painter.setRenderHint(QPainter.Antialiasing)

@@ -39,7 +39,7 @@ class PointingPanel(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._trial: Any = None  # one with a model
+        self._trial: Any = None  # one with a sample
         self._sample: Sample | None = None
         self._index: int | None = None
         self._rule: EditedRule | None = None
@@ -85,15 +85,9 @@ class PointingPanel(QWidget):
         self.hint.setText("Connect data to build rules by pointing.")
         self._draw()
 
-    def shows(self, sample: Sample) -> bool:
-        return sample is self._sample
-
-    def pause(self, hint: str = "") -> None:
+    def pause(self) -> None:
         """The text is no longer the trial's, so gestures must not edit it."""
         self._is_live = False
-        if hint:
-            self.hint.setText(hint)
-            self.tabs.setEnabled(False)
 
     def show_rule(self, trial: Any, index: int | None) -> None:
         """`index` is None if the cursor is on no rule with conditions."""
@@ -101,25 +95,27 @@ class PointingPanel(QWidget):
 
         if self._is_live and trial is self._trial and index == self._index:
             return
-        is_other = index != self._index or not self._names
-        if trial.inputs.sample is not self._sample:
-            self._take_sample(trial.inputs.sample)
-            is_other = True
-        self._trial, self._index, self._rule, self._is_live = trial, index, None, True
-        self.tabs.setEnabled(True)
-        self.hint.setText("Brush a range or click a category to start a new rule.")
-        tested: tuple[str, ...] = ()
-        if index is not None:
+        sample, self._is_live = trial.inputs.sample, trial.model is not None
+        self._trial, self._rule, tested = trial, None, ()
+        for view in self.boxes, self.parallel:
+            view.setAttribute(Qt.WA_TransparentForMouseEvents, not self._is_live)
+        if sample is not self._sample:
+            self._take_sample(sample)
+        if not self._is_live:
+            hint, index = "Correct the text to go on pointing.", self._index
+        elif index is None:
+            hint = "Brush a range or click a category to start a new rule."
+        else:
             place, tested = trial.read.places[index], trial.read.rules[index].columns
             self._rule = EditedRule(trial.text, place, trial.read.domain)
-            self.hint.setText(
-                f"Line {place.line}: drag a handle, brush a range or click a category."
-            )
+            hint = f"Line {place.line}: drag a handle, brush a range or click a category."
+        self.hint.setText(hint)
         # Axes keep their places while one rule is worked on.
-        if is_other or not set(tested[:MAX_COLUMNS]) <= set(self._names):
-            ranked = (name for name in trial.inputs.sample.ranking if self._column(name))
+        if index != self._index or not self._names or set(tested[:MAX_COLUMNS]) - set(self._names):
+            ranked = (name for name in sample.ranking[: 10 * RANKED_COLUMNS] if self._column(name))
             names = [*tested, *self._found, *islice(ranked, RANKED_COLUMNS)]
             self._names = list(dict.fromkeys(names))[:MAX_COLUMNS]
+        self._index = index
         self._draw()
 
     def show_column(self, name: str) -> None:
@@ -133,7 +129,7 @@ class PointingPanel(QWidget):
             self.tabs.currentWidget().ensureVisible(0, 0)
 
     def _take_sample(self, sample: Sample) -> None:
-        self._sample, self._found = sample, []
+        self._sample, self._names, self._found = sample, [], []
         self._all_names.setStringList(sample.ranking)
         names = [sample.domain.class_var.values[index] for index in sample.classes]
         entries = [
@@ -151,7 +147,8 @@ class PointingPanel(QWidget):
         return [colours[index] for index in [*sample.classes, -1][: sample.n_groups]]
 
     def _column(self, name: str) -> Any:
-        return self._trial.inputs.sample.column(self._trial.read.domain[name])
+        sample, read = self._trial.inputs.sample, self._trial.read
+        return sample.column((read or sample).domain[name])
 
     def _draw(self) -> None:
         scene = Scene()

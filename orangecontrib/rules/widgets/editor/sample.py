@@ -87,7 +87,7 @@ class Sample:
     def _dense(self, columns: list[int] | np.ndarray, n_rows: int | None = None) -> np.ndarray:
         if sp.issparse(self._X):
             return self._X[:, columns][:n_rows].toarray().astype(float)
-        return self._X[np.ix_(self.rows[:n_rows], columns)].astype(float)
+        return self._X[np.ix_(self.rows[:n_rows], np.asarray(columns, dtype=int))].astype(float)
 
     def _summarised(self, variable: Variable) -> Column | None:
         given = self.domain[variable.name]

@@ -51,7 +51,7 @@ class TuningBox(QWidget):
     def offer(self, classes: Sequence[str]) -> None:
         self.targets.clear()
         self.targets.addItem("(Mean over classes)", None)
-        for name in classes or [self.target] * (self.target is not None):
+        for name in classes or filter(None, [self.target]):
             self.targets.addItem(name, name)
         self.targets.setCurrentIndex(max(self.targets.findData(self.target), 0))
         self.targets.setEnabled(Measure(self.measure).takes_target)

@@ -34,7 +34,7 @@ class Workspace(QSplitter):
         left = QSplitter(Qt.Vertical, childrenCollapsible=False)
         for splitter, parts, sizes in (
             (left, (writing, self.table), [270, 330]),
-            (self, (left, self.pointing), [720, 340]),
+            (self, (left, self.pointing), [700, 360]),
         ):
             for part in parts:
                 splitter.addWidget(part)
@@ -59,10 +59,9 @@ class Workspace(QSplitter):
         if trial.checks is not None:
             self.editor.show_marks(lambda line: colour_of_rule(trial, trial.rule_from(line)))
         self._show_error(trial.error)
-        if trial.inputs.sample is None or not self.pointing.shows(trial.inputs.sample):
+        self.table.placeholder = "" if trial.is_blank else "Counts need data and a correct text."
+        if trial.inputs.sample is None:
             self.pointing.clear()
-        if trial.error and trial.inputs.sample is not None:
-            self.pointing.pause("Correct the text to go on pointing.")
         self._follow_cursor()
 
     def add_rule(self, target: str) -> None:
@@ -89,7 +88,7 @@ class Workspace(QSplitter):
         self.editor.setFocus()
 
     def _follow_cursor(self) -> None:
-        if self._trial is not None and self._trial.model is not None:
+        if self._trial is not None and self._trial.inputs.sample is not None:
             self.pointing.show_rule(self._trial, self._trial.rule_across(self.editor.line()))
 
     def _go_to_rule(self) -> None:
