@@ -15,6 +15,8 @@ from Orange.classification import (
     TreeLearner,
 )
 from Orange.data import Domain, Table
+from orangecanvas.registry import WidgetDescription
+from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
 from orangecontrib.rules import CN2PlusLearner, RuleModel, to_rules
 from orangecontrib.rules.core.decision import Decision
@@ -287,6 +289,42 @@ def test_large_outputs_are_made_on_demand(bench, viewer, monkeypatch):
     bench.send(viewer, data=DATA[:50])
     assert not viewer.known.tables["features"].is_cached
     np.testing.assert_array_equal(bench.output(viewer, "features").X, MODEL.matches(DATA[:50]))
+
+
+def test_a_large_output_that_is_linked_is_made_in_the_background(bench, monkeypatch):
+    monkeypatch.setattr(inspection, "EAGER_CELLS", 10)
+    workflow = WidgetsScheme()
+    description = WidgetDescription(**OWRuleViewer.get_widget_description())
+    source, sink = workflow.new_node(description), workflow.new_node(description)
+    workflow.new_link(
+        source, source.output_channel("Explanations"), sink, sink.input_channel("Data")
+    )
+    widget = workflow.widget_for_node(source)
+    bench.send(widget, model=MODEL, data=DATA)
+    tables = widget.known.tables
+    workflow.clear()
+    assert isinstance(tables["explanations"], Table) and not tables["features"].is_cached
+
+
+def test_an_arbiter_that_overrules_the_rules_is_named(bench, viewer):
+    class Contrarian:
+        description = "It always disagrees."
+
+        def __call__(self, model, X, verdict):
+            return verdict._replace(values=1 - verdict.values)
+
+    bench.send(viewer, model=MODEL.replace(arbiter=Contrarian()), case=DATA[:1])
+    assert "That is overruled: It always disagrees." in viewer.panel.cases.page.toPlainText()
+    assert "It always disagrees." in summary(viewer)
+
+
+def test_long_thresholds_are_shortened_on_screen_only(bench, viewer):
+    text = "IF size > 2.4500000476837158 THEN yes\nELSE no"
+    bench.send(viewer, model=RuleModel.from_text(text, DATA.domain))
+    assert viewer.known.rules.book.conditions(0) == "size > ~2.45"
+    tooltip = viewer.panel.list.rows.index(0, 1).data(Qt.ToolTipRole)
+    for exact in (tooltip, bench.report(viewer), bench.output(viewer, "rules").metas[0, 0]):
+        assert "2.450000047683716" in exact
 
 
 def test_the_list_wraps_on_its_own(qtbot):

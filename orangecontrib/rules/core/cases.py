@@ -62,7 +62,7 @@ class Cases:
         shown = model.in_original_units()
         # Data that is already rescaled does not have the original values.
         shown = model if shown.absent_columns(data.domain) else shown
-        self._book, self._matcher = Phrasebook(shown), shown.decider.matcher
+        self._book, self._matcher = Phrasebook(shown, brief=True), shown.decider.matcher
         self._X = _by_rows(model.features(data))
         self._shown_X = self._X if shown is model else _by_rows(shown.features(data))
         self._slots = {name: slot for slot, name in enumerate(shown.rules.columns)}

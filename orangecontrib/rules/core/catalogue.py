@@ -19,7 +19,7 @@ from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import RuleTable
 
 WEIGHT_NAMES = {Decision.POINTS: "Points", Decision.VOTE: "Weight"}
-_TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", '"': None})
+_TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", '"': None, "~": None})
 
 
 class Catalogue:
@@ -27,7 +27,7 @@ class Catalogue:
 
     def __init__(self, model: RuleModel) -> None:
         self.model, self.shown = model, model.in_original_units()
-        self.book = Phrasebook(self.shown)
+        self.book, self.exact = Phrasebook(self.shown, brief=True), Phrasebook(self.shown)
         self.training = training_evidence(model)
         self.weights = np.append(model.rules.weights, model.default.weight)
         self.expert = np.append(model.rules.expert, model.default.expert)
@@ -85,7 +85,7 @@ class Catalogue:
         for name in ("digest", "importances", "_usage", "_lines"):
             progress(1)
             getattr(self, name)
-        self.book.all_conditions  # noqa: B018
+        self.exact.all_conditions  # noqa: B018
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -141,7 +141,7 @@ class Catalogue:
             Domain(variables, target, [StringVariable(text_name)]),
             np.column_stack([*figures.values(), *flags.values()]).astype(float),
             np.where(targets == NO_CLASS, np.nan, targets),
-            np.array(self.book.all_conditions, dtype=object)[:, None],
+            np.array(self.exact.all_conditions, dtype=object)[:, None],
         )
         table.name = "rules"
         return table

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, TIE, Decisi
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.reasons import Reasoner, Reasons, list_members
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.core.reasons import Reasons
 
 MOST_LISTED = 12  # rules or columns in one cell; the rest are counted
 NO_INFORMATION = "Not enough information"
@@ -37,6 +39,10 @@ class Wording(NamedTuple):
     reason: np.ndarray
     doubt: np.ndarray  # empty, or a sentence that starts with a space
 
+    @property
+    def sentences(self) -> np.ndarray:
+        return self.reason + self.doubt
+
 
 def explanation_table(model: RuleModel, data: Table, progress: Progress = SILENT) -> Table:
     """`data` with the meta columns in `COLUMNS`. Rules are numbered from 1, as they are shown."""
@@ -48,7 +54,7 @@ def explanation_table(model: RuleModel, data: Table, progress: Progress = SILENT
     for reasons in narrator.reasoner.blocks(model.features(data), progress):
         verdict, words = reasons.verdict, narrator.words(reasons)
         certainty = verdict.probabilities[np.arange(len(verdict.values)), verdict.values]
-        columns = codes[verdict.values], certainty, *words[:3], words.reason + words.doubt
+        columns = codes[verdict.values], certainty, *words[:3], words.sentences
         for position, column in enumerate(columns, n_old):
             metas[reasons.block.rows, position] = column
     names = [get_unique_names(data.domain, name) for name in COLUMNS]
@@ -68,20 +74,29 @@ class Narrator:
     """Puts reasons into words, writing each distinct sentence once."""
 
     def __init__(self, model: RuleModel) -> None:
+        from orangecontrib.rules.core.reasons import Reasoner  # loads numba
+
         self.model, self.reasoner = model, Reasoner(model)
+        self._numbers = _with_commas([str(index + 1) for index in range(len(model.rules))])
+        self._columns = _with_commas(model.rules.columns)
         self._write = lru_cache(maxsize=1 << 18)(lambda write, key: write(*key))
 
-    def words(self, reasons: Reasons) -> Wording:
-        verdict, order = reasons.verdict, self.reasoner.order
+    def words(self, reasons: "Reasons") -> Wording:
+        verdict, order, list_members = (
+            reasons.verdict,
+            self.reasoner.order,
+            self.reasoner.list_members,
+        )
         n_rows, slots = len(verdict.values), np.arange(len(reasons.unknown))
         opposing = list_members(reasons.opposing, order, n_rows, MOST_LISTED)
         if self.reasoner.sums:
             supporting = list_members(reasons.supporting, order, n_rows, MOST_LISTED)
-            deciding = self._spell(self._rule_numbers, supporting)
+            deciding = _cells(supporting, self._numbers)
             reason = self._spell(self._sum, *self._standings(reasons))
         else:
-            deciding = self._spell(self._rule_numbers, verdict.rule >= 0, verdict.rule)
-            reason = self._spell(self._pick, verdict.rule, verdict.matched, opposing[:, :2])
+            deciding = _cells(np.column_stack([verdict.rule >= 0, verdict.rule]), self._numbers)
+            rival = np.minimum(opposing[:, :1], 1), opposing[:, 1:2]
+            reason = self._spell(self._pick, verdict.rule, verdict.matched, *rival)
         deciding[verdict.rule == BY_DEFAULT] = "default"
         reason[verdict.rule == BY_SHARES] = (
             f"{NO_INFORMATION}: none of the columns that the rules test is known."
@@ -102,30 +117,18 @@ class Narrator:
         wanted = list_members(mattering, slots, n_rows, 3)
         return Wording(
             deciding,
-            self._spell(self._rule_numbers, opposing),
-            self._spell(self._column_names, unknowns),
+            _cells(opposing, self._numbers),
+            _cells(unknowns, self._columns),
             reason,
             self._spell(self._doubt, doubts, wanted),
         )
 
     def _spell(self, write: Callable[..., str], *parts: np.ndarray) -> np.ndarray:
         """`write(*row)` for each row of the whole numbers in `parts`, laid side by side."""
-        keys = np.column_stack(parts).astype(np.int64)
-        codes, size = np.zeros(len(keys), dtype=np.int64), 1
-        for column in keys.T:
-            low, span = column.min(), int(np.ptp(column)) + 1
-            if span > len(keys):
-                column, low, span = pd.factorize(column)[0], 0, len(keys)
-            if size * span >= 1 << 62:
-                codes, size = pd.factorize(codes)[0], len(keys)
-            codes, size = codes * span + (column - low), size * span
-        codes, distinct = pd.factorize(codes)
-        examples = np.empty(len(distinct), dtype=np.int64)
-        examples[codes] = np.arange(len(keys))
-        texts = [self._write(write, tuple(key)) for key in keys[examples].tolist()]
-        return np.array(texts, dtype=object)[codes]
+        keys, codes = _distinct_rows(np.column_stack(parts).astype(np.int64))
+        return np.array([self._write(write, tuple(key)) for key in keys.tolist()], object)[codes]
 
-    def _standings(self, reasons: Reasons) -> tuple[np.ndarray, ...]:
+    def _standings(self, reasons: "Reasons") -> tuple[np.ndarray, ...]:
         totals, winners = reasons.totals.copy(), reasons.by_rules
         rows = np.arange(len(totals))
         best = totals[rows, winners]
@@ -150,12 +153,12 @@ class Narrator:
             text += f", against {amount_text(second)} for {quoted(classes[runner])}"
         return f"{text}." if matched else f"No rule matches, so {text}."
 
-    def _pick(self, rule: int, matched: int, n_opposing: int, opposing: int = 0) -> str:
+    def _pick(self, rule: int, matched: int, opposed: int, opposing: int = 0) -> str:
         if rule < 0:
             return "No rule matches, so the default decides."
         if not matched:
             return f"No rule matches; rule {rule + 1} is the nearest, and decides."
-        if not n_opposing:
+        if not opposed:
             return f"Rule {rule + 1} decides."
         rules, scores = self.model.rules, self.model.decider.scores
         if self.model.decision == Decision.FIRST_MATCH:
@@ -180,13 +183,35 @@ class Narrator:
         verb = "is" if n_columns == 1 else "are"
         return f" {subject} {effect}, but {listing(names, n_columns)} {verb} unknown."
 
-    @staticmethod
-    def _rule_numbers(total: int, *rules: int) -> str:
-        return _cell([str(rule + 1) for rule in rules[:total]], total)
 
-    def _column_names(self, total: int, *slots: int) -> str:
-        return _cell([self.model.rules.columns[slot] for slot in slots[:total]], total)
+def _cells(lists: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """The `names` in each row of `list_members`, as in "1, 4, 7" or "1, 4 and 9 more"."""
+    lists, codes = _distinct_rows(lists)
+    texts, most = np.full(len(lists), "", dtype=object), lists.shape[1] - 1
+    for place in range(most):
+        rows = np.flatnonzero(lists[:, 0] > place)
+        texts[rows] += names[int(place > 0), lists[rows, place + 1]]
+    for row in np.flatnonzero(lists[:, 0] > most).tolist():
+        texts[row] += f" and {lists[row, 0] - most:,} more"
+    return texts[codes]
 
 
-def _cell(names: Sequence[str], total: int) -> str:
-    return listing(names, total) if total > len(names) else ", ".join(names)
+def _with_commas(names: Sequence[str]) -> np.ndarray:
+    """(2, names): each as the first of a list, and as a later one."""
+    return np.array([names, [f", {name}" for name in names]], dtype=object)
+
+
+def _distinct_rows(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique(keys, axis=0, return_inverse=True)`, by hashing instead of sorting."""
+    codes, size = np.zeros(len(keys), dtype=np.int64), 1
+    for column in np.ascontiguousarray(keys.T):
+        low, span = column.min(), int(column.max()) - int(column.min()) + 1
+        if span > len(keys):
+            column, low, span = pd.factorize(column)[0], 0, len(keys)
+        if size * span >= 1 << 62:
+            codes, size = pd.factorize(codes)[0], len(keys)
+        codes, size = codes * span + (column - low), size * span
+    codes, distinct = pd.factorize(codes)
+    examples = np.empty(len(distinct), dtype=np.int64)
+    examples[codes] = np.arange(len(keys))
+    return keys[examples], codes

@@ -72,7 +72,7 @@ def rule_features(model: RuleModel, data: Table, progress: Progress = SILENT) ->
 
     The table is sparse if it would otherwise have more than `MOST_DENSE_CELLS` cells.
     """
-    matches, book = RuleMatches(model), Phrasebook(model.in_original_units())
+    matches, book = RuleMatches(model), Phrasebook(model.in_original_units(), brief=True)
     rest = Domain([], data.domain.class_vars, data.domain.metas)
     variables = []
     for index in range(len(model.rules)):

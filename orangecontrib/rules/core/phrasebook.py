@@ -1,15 +1,18 @@
 """Rules in words for views, quickly enough for a whole pool."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.rules.core.conditions import LOWER_BOUNDS, UPPER_BOUNDS
+from orangecontrib.rules.core.conditions import LOWER_BOUNDS, UPPER_BOUNDS, Condition
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.printing import Printer
+
+_LONG_NUMBER = re.compile(r"-?\d{1,5}\.\d{11,}(e-\d+)?")
 
 
 class Phrase(NamedTuple):
@@ -17,12 +20,21 @@ class Phrase(NamedTuple):
     terms: tuple[int, ...]  # numbers in `RuleTable.terms`; a range has two
 
 
-class Phrasebook:
-    """Each distinct phrase is printed once. The index after the last rule is the default's."""
+class _BriefPrinter(Printer):
+    def _bound(self, condition: Condition) -> str:
+        text = super()._bound(condition)
+        return f"~{float(text):.6g}" if _LONG_NUMBER.fullmatch(text) else text
 
-    def __init__(self, model: RuleModel) -> None:
+
+class Phrasebook:
+    """Each distinct phrase is printed once. The index after the last rule is the default's.
+
+    With `brief`, an imported threshold such as 2.4500000476837158 reads ~2.45.
+    """
+
+    def __init__(self, model: RuleModel, brief: bool = False) -> None:
         self.model = model
-        self.printer = Printer(model.domain, display=True)
+        self.printer = (_BriefPrinter if brief else Printer)(model.domain, display=True)
         rules = model.rules
         n_terms, members = len(rules.terms), rules.members.astype(np.int64)
         opens, closes = (

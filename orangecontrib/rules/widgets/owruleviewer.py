@@ -13,6 +13,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
+from orangewidget.workflow.widgetsscheme import WidgetsSignalManager
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.phrasebook import counted, listing
@@ -106,7 +107,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.panel.list.setFocus()
 
     def sizeHint(self) -> QSize:
-        return QSize(1140, 640)
+        return QSize(1180, 640)
 
     @Inputs.model
     def set_model(self, model: Model | None) -> None:
@@ -142,8 +143,17 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         if known.source is None:
             self._send()
         else:
-            choice = Choice(self.selected_in, list(self.selected_rules), self._kinds(), self.all_of)
+            rules, kinds = list(self.selected_rules), self._kinds()
+            choice = Choice(self.selected_in, rules, kinds, self.all_of, self._linked_outputs())
             self.run_in_parts(partial(complete, known, choice))
+
+    def _linked_outputs(self) -> set[str]:
+        if not isinstance(self.signalManager, WidgetsSignalManager):
+            return set()
+        workflow = self.signalManager.workflow()
+        links = workflow.find_links(source_node=workflow.node_for_widget(self))
+        names = {link.source_channel.name for link in links if link.enabled}
+        return {key for key in self.known.outputs() if getattr(self.Outputs, key).name in names}
 
     def on_partial_result(self, result: Inspection) -> None:
         self._show(result)

@@ -15,6 +15,7 @@ from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_
 
 LEFT = Qt.AlignLeft | Qt.AlignVCenter
 RIGHT = Qt.AlignRight | Qt.AlignVCenter
+UNBROKEN = str.maketrans({" ": "&nbsp;", "-": "-&#8288;", "/": "/&#8288;"})
 MOST_PHRASES = 60  # drawn in one cell
 
 
@@ -107,7 +108,8 @@ class Figure(Column):
     ) -> None:
         super().__init__(title, keys, source, about)
         self._write = write
-        self.width = 4.2 if source else 3.6
+        extremes = (0, np.nanmin(keys, initial=0), np.nanmin(keys, initial=1), *keys[:20])
+        self.width = max(3.8, 1.2 + 0.42 * max(len(write(float(key))) for key in extremes))
 
     def text(self, rule: int) -> str:
         return "" if np.isnan(self.keys[rule]) else self._write(float(self.keys[rule]))
@@ -118,7 +120,7 @@ class Number(Column):
 
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__("#", np.arange(len(catalogue)), about="The rule's place in the model.")
-        self.width = 1.5 + 0.5 * len(str(len(catalogue)))
+        self.width = 1.3 + 0.42 * len(str(len(catalogue)))
 
     def text(self, rule: int) -> str:
         return str(rule + 1) if rule < len(self.keys) - 1 else ""
@@ -128,7 +130,7 @@ class Number(Column):
 
 
 class Sentence(Column):
-    width = 15.0
+    width = 14.0
     stretches = True
     largest_first = False
 
@@ -143,11 +145,13 @@ class Sentence(Column):
         return np.arange(len(self.keys))
 
     def text(self, rule: int) -> str:
-        book, mark = self.catalogue.book, " (expert)" if self.catalogue.expert[rule] else ""
+        book, mark = self.catalogue.exact, " (expert)" if self.catalogue.expert[rule] else ""
         return f"{book.opening(rule)} {book.all_conditions[rule]}{mark}"
 
     def tooltip(self, rule: int) -> str:
-        return escape(self.text(rule)) if self.catalogue.lengths[rule] > MOST_PHRASES else ""
+        whole = self.catalogue.exact.conditions(rule)
+        is_cut = self.catalogue.lengths[rule] > MOST_PHRASES
+        return escape(whole) if is_cut or whole != self.catalogue.book.conditions(rule) else ""
 
     def height(self, rule: int, width: float, font: QFont) -> float:
         return self._document(rule, width, font, None).size().height()
@@ -174,7 +178,7 @@ class Sentence(Column):
         room, measure = max(width - self._gutter(font), 20), QFontMetricsF(font).horizontalAdvance
         # Lines break between conditions, unless one is longer than a line.
         phrases = [
-            escape(t).replace(" ", "&nbsp;") if measure(f"AND  {t}") < room else escape(t)
+            escape(t).translate(UNBROKEN) if measure(f"AND  {t}") < room else escape(t)
             for t in texts
         ]
         html = f' <span style="{small}">AND</span>&nbsp;'.join(phrases)
@@ -199,7 +203,7 @@ class Outcome(Column):
         super().__init__("THEN", catalogue.training.targets, target.name, "The rule's class.")
         self.catalogue, self.colours = catalogue, class_colours(target)
         self._names = [catalogue.outcome(rule) for rule in np.unique(self.keys, True)[1]]
-        self.width = min(max(2.0 + 0.46 * max(map(len, self._names)), 4.5), 11)
+        self.width = min(max(2.2 + 0.42 * max(map(len, self._names)), 4.5), 11)
 
     def text(self, rule: int) -> str:
         return self.catalogue.outcome(rule)
@@ -219,13 +223,12 @@ class Outcome(Column):
 
 
 class Coverage(Column):
-    width = 5.2
-
     def __init__(self, catalogue: Catalogue, evidence: Evidence, source: str) -> None:
         is_list = catalogue.model.decision == Decision.FIRST_MATCH
         about = f"The rows that the rule {'decides' if is_list else 'matches'}, by class."
         super().__init__("Decides" if is_list else "Matches", evidence.covered, source, about)
         self.evidence = evidence
+        self.width = max(4.6, 3.2 + 0.42 * len(amount_text(self.keys.max())))
         self.colours = [*class_colours(catalogue.model.domain.class_var), NEUTRAL.lighter(130)]
         self._names = [*catalogue.model.rules.classes, "another class", "no class"]
 
@@ -267,7 +270,7 @@ class Precision(Column):
         widest = amount_text(
             np.floor(evidence.labelled.max()) + 0.5 * (evidence.labelled % 1).any()
         )
-        self.width = 5.6 + 0.95 * max(len(widest), 2) + 0.8 * self.worse.any()
+        self.width = 5.6 + 0.8 * max(len(widest), 2) + 0.8 * self.worse.any()
 
     @property
     def signature(self) -> np.ndarray:
@@ -317,7 +320,7 @@ class Precision(Column):
 
     def _interval(self, rule: int) -> str:
         low, high = (100 * ends[rule] for ends in self.evidence.interval)
-        return f"{low:.1f}–{high:.1f}%" if high - low < 1.5 else f"{low:.0f}–{high:.0f}%"
+        return f"{low:.1f}–{high:.1f}%" if round(low) == round(high) else f"{low:.0f}–{high:.0f}%"
 
 
 def rule_columns(catalogue: Catalogue) -> list[Column]:

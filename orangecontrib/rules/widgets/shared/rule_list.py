@@ -172,7 +172,7 @@ class RuleList(QTableView):
         self._candidates = everything if rules is None else rules
         self._arrange(columns)
         self.verticalHeader().setDefaultSectionSize(self._least_height())
-        self._size_columns()
+        self.size_columns()
         self.verticalScrollBar().setValue(position)
 
     def set_rules(self, rules: np.ndarray) -> None:
@@ -221,7 +221,7 @@ class RuleList(QTableView):
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)
         if event.size().width() != event.oldSize().width():
-            self._size_columns(only_stretching=True)
+            self.size_columns(only_stretching=True)
         self._fit_rows()
 
     def paintEvent(self, event: Any) -> None:
@@ -246,7 +246,8 @@ class RuleList(QTableView):
             is_default = rules == len(columns[section].keys) - 1
             rules = rules[np.lexsort([-keys if descending else keys, is_default])]
         self._adjusting, self._fitted = True, set()
-        widths = [self.columnWidth(i) for i in range(len(columns))] * (columns is self.rows.columns)
+        is_same = columns is self.rows.columns and any(column.stretches for column in columns)
+        widths = [self.columnWidth(position) for position in range(len(columns) * is_same)]
         self.rows.beginResetModel()
         self.rows.columns, self.rows.rules = columns, rules
         self.rows.endResetModel()
@@ -261,7 +262,7 @@ class RuleList(QTableView):
     def _least_height(self) -> int:
         return self.fontMetrics().height() + 2 * MARGIN_Y + 12
 
-    def _size_columns(self, only_stretching: bool = False) -> None:
+    def size_columns(self, only_stretching: bool = False) -> None:
         line, columns = self.fontMetrics().height(), self.rows.columns
         self._adjusting = True
         for position, column in enumerate(() if only_stretching else columns):

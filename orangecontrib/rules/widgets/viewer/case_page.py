@@ -95,7 +95,8 @@ class CasePage:
         amount = ""
         if step.amount is not None:
             points = self.model.decision == Decision.POINTS
-            amount = f"{amount_text(step.amount, points)}&nbsp;{'points' if points else 'votes'}"
+            amount = counted(step.amount, "point" if points else "vote").replace(" ", "&nbsp;")
+            amount = "+" * (points and step.amount >= 0) + amount
             amount = _ink(self.inks.muted, f"({amount})") if step.part == Part.HELD_UP else amount
         rule = f'style="border-top:1px solid {self.inks.faint.name()}; padding-right:10px"'
         checks = [self._check(check) for check in step.checks]
@@ -141,5 +142,5 @@ def _ink(colour: QColor, html: str) -> str:
 
 
 def _table(rows: list[str]) -> str:
-    style = 'cellspacing="0" cellpadding="3" style="border-collapse:collapse"'
+    style = 'cellspacing="0" cellpadding="3" style="border-collapse:collapse; margin-top:6px"'
     return f"<table {style}>{''.join(rows)}</table>" if rows else ""

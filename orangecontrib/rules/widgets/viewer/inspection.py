@@ -24,7 +24,7 @@ from orangecontrib.rules.core.selecting import Rows, RowSelector
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.evaluation.stability import Stability
 
-# Larger outputs are made only if another widget asks for them.
+# Larger outputs are made only if they are linked, or when another widget asks for them.
 EAGER_CELLS = 5_000_000
 EAGER_RULES = 2_000
 
@@ -114,6 +114,7 @@ class Choice(NamedTuple):
     rules: list[int]
     kinds: dict[Decision, Rows]
     all_of: bool
+    linked: set[str]  # outputs that some widget listens to
 
 
 def complete(
@@ -142,7 +143,9 @@ def complete(
                 )
             )
         if known.tables is None:
-            known = replace(known, tables=_tables(model, data, progress.part(0.8, 1)))
+            known = replace(
+                known, tables=_tables(model, data, choice.linked, progress.part(0.8, 1))
+            )
     if known.rule_table is None:
         more = known.stability.figures if known.stability else None
         known = replace(known, rule_table=catalogue.table(known.evidence, more))
@@ -200,11 +203,11 @@ def _gather(data: Table, masks: dict[Rows, np.ndarray], kind: Rows) -> Selection
     )
 
 
-def _tables(model: RuleModel, data: Table, progress: Progress) -> dict[str, Any]:
-    makers = {"features": rule_features, "explanations": explanation_table}
-    if len(model.rules) > EAGER_RULES or (len(model.rules) + 20) * len(data) > EAGER_CELLS:
-        return {
-            name: LazyValue[Table](partial(make, model, data), length=len(data))
-            for name, make in makers.items()
-        }
-    return {name: make(model, data, progress) for name, make in makers.items()}
+def _tables(model: RuleModel, data: Table, linked: set[str], progress: Progress) -> dict[str, Any]:
+    small = len(model.rules) <= EAGER_RULES and (len(model.rules) + 20) * len(data) <= EAGER_CELLS
+    return {
+        name: make(model, data, progress)
+        if small or name in linked
+        else LazyValue[Table](partial(make, model, data), length=len(data))
+        for name, make in (("features", rule_features), ("explanations", explanation_table))
+    }

@@ -12,7 +12,7 @@ from AnyQt.QtWidgets import QHeaderView
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, columns_of, leaves
-from orangecontrib.rules.core.phrasebook import Phrase, counted
+from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook, counted
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
 from orangecontrib.rules.widgets.shared.rule_cells import (
     RIGHT,
@@ -23,13 +23,13 @@ from orangecontrib.rules.widgets.shared.rule_cells import (
 )
 from orangecontrib.rules.widgets.shared.rule_list import MARGIN_X, Header, RuleList
 
-MOST_SEGMENTS = 24  # categories that are drawn one by one
+MOST_SEGMENTS = 12  # categories that are drawn one by one
+# Columns share the window's width, in heights of a line; narrow ones have bars but no text.
+NARROWEST, LEAST_WITH_TEXT, WIDEST = 1.8, 4.3, 8.0
 
 
 class Ranges(Column):
     """What each rule asks of one of the data's columns."""
-
-    width = 6.6
 
     def __init__(
         self,
@@ -52,17 +52,19 @@ class Ranges(Column):
         return np.isin(np.arange(len(self.catalogue)), self.catalogue.users(self.title))
 
     def text(self, rule: int) -> str:
-        return " AND ".join(phrase.text for phrase in self._phrases(rule))
+        return " AND ".join(phrase.text for phrase in self._phrases(rule, self.catalogue.exact))
 
     def tooltip(self, rule: int) -> str:
         return escape(self.text(rule))
 
     def paint(self, canvas: Canvas, rule: int) -> None:
-        if not (phrases := self._phrases(rule)):
+        if not (phrases := self._phrases(rule, self.catalogue.book)):
             return
         terms = [self.catalogue.shown.rules.terms[n] for phrase in phrases for n in phrase.terms]
         colour = self.colours[self.catalogue.training.targets[rule]]
-        canvas.write(canvas.caption, ", ".join(map(self._brief, phrases)), small=True)
+        if _has_text(canvas):
+            canvas.write(canvas.caption, ", ".join(map(self._brief, phrases)), small=True)
+        track = canvas.track if _has_text(canvas) else canvas.band(12).adjusted(-4, 0, 4, 0)
         if any(isinstance(term, AnyOf) for term in terms):  # an OR does not pin the column down
             colour = blend(colour, canvas.inks.paper, 0.45)
             groups = [
@@ -72,13 +74,18 @@ class Ranges(Column):
             ]
         else:
             groups = [list(leaves(terms))]
-        variable, track = self.catalogue.shown.domain[self.title], canvas.track
+        variable = self.catalogue.shown.domain[self.title]
         groups = [group for group in groups if group and all(c.op != Op.MISSING for c in group)]
+        if not groups:  # only an unknown value will do
+            canvas.write(canvas.rect, "" if _has_text(canvas) else "?", Qt.AlignCenter, bold=True)
+            return
         if variable.is_discrete and len(variable.values) <= MOST_SEGMENTS:
             met = set().union(*(self._categories(group) for group in groups))
             step = track.width() / max(len(variable.values), 1)
             for position, value in enumerate(variable.values):
-                piece = QRectF(track.left() + position * step, track.top(), step - 1.5, 6)
+                piece = QRectF(
+                    track.left() + position * step, track.top(), step - 1, track.height()
+                )
                 canvas.fill(piece, colour if value in met else canvas.inks.faint)
             return
         canvas.fill(track, canvas.inks.faint)
@@ -88,11 +95,11 @@ class Ranges(Column):
             else:
                 canvas.fill(track, colour, *self._stretch(group))
 
-    def _phrases(self, rule: int) -> list[Phrase]:
+    def _phrases(self, rule: int, book: Phrasebook) -> list[Phrase]:
         terms = self.catalogue.shown.rules.terms
         return [
             phrase
-            for phrase in self.catalogue.book.phrases(rule)
+            for phrase in book.phrases(rule)
             if self.title in columns_of([terms[phrase.terms[0]]])
         ]
 
@@ -130,12 +137,25 @@ class Ranges(Column):
         return self.span
 
 
-class _ColumnHeader(Header):
-    lines = 3.0
+def _has_text(canvas: Canvas) -> bool:
+    return canvas.rect.width() > 2.8 * canvas.line
 
+
+class _ColumnHeader(Header):
     def paint_title(self, canvas: Canvas, column: Column) -> None:
         assert isinstance(column, Ranges)
         title, line = " ".join(column.title.split()), canvas.line
+        importance = column.importance / (next(iter(column.catalogue.importances.values())) or 1)
+        if not _has_text(canvas):
+            area = canvas.rect
+            bar = QRectF(area.left() - 4, area.bottom() - 5, area.width() + 5, 5)
+            canvas.fill(bar, canvas.inks.muted, 0, importance)
+            canvas.painter.translate(area.center().x() - 2, area.bottom() - 9)
+            canvas.painter.rotate(-90)
+            canvas.write(
+                QRectF(0, -line / 2, area.height() - 9, line), title, small=True, bold=True
+            )
+            return
         metrics = QFontMetricsF(scaled(canvas.font, 0.88, bold=True))
         fitting = len(metrics.elidedText(title, Qt.ElideRight, canvas.rect.width()))
         if metrics.horizontalAdvance(title) > canvas.rect.width():
@@ -145,8 +165,7 @@ class _ColumnHeader(Header):
         canvas.write(canvas.band(line, -2), title, small=True, bold=True)
         canvas.write(canvas.band(line, line), column.source, RIGHT, canvas.inks.muted, small=True)
         bar = canvas.band(6, line).adjusted(0, 0, -2 * line, 0)
-        most = next(iter(column.catalogue.importances.values()))
-        canvas.fill(bar, canvas.inks.muted, 0, column.importance / (most or 1))
+        canvas.fill(bar, canvas.inks.muted, 0, importance)
 
 
 class _RuleHeader(QHeaderView):
@@ -188,6 +207,7 @@ class RuleMatrix(RuleList):
         self._side.show()
         self.rules_selected.connect(self._side.viewport().update)
         self.horizontalHeader().setSectionsClickable(False)
+        self.horizontalHeader().setMinimumSectionSize(1)
         self.setCornerButtonEnabled(False)
 
     def show_catalogue(
@@ -206,3 +226,15 @@ class RuleMatrix(RuleList):
             Ranges(catalogue, n, spans.get(n), outcome.colours) for n in catalogue.importances
         ]
         self.set_columns(columns, rules)
+
+    def size_columns(self, only_stretching: bool = False) -> None:
+        line, top = self.fontMetrics().height(), self.horizontalHeader()
+        # Leave room for a scroll bar, whose coming would otherwise change the layout again.
+        room = self.width() - self._side.width() - self.verticalScrollBar().sizeHint().width() - 4
+        share = room / line / max(len(self.rows.columns), 1)
+        has_text = share >= LEAST_WITH_TEXT
+        width = min(share, WIDEST) if has_text else min(max(share, NARROWEST), 3.2)
+        top.lines = 3.0 if has_text else 7.5
+        top.setDefaultSectionSize(int(width * line))
+        self._side.setDefaultSectionSize(line + (20 if has_text else 9))
+        self.updateGeometries()

@@ -71,7 +71,8 @@ class Panel(QWidget):
         """Redraw what differs from the last one."""
         old, self.known = self.known, known
         if known.catalogue is not old.catalogue:
-            self.filters.offer(known.rules)
+            if known.rules:
+                self.filters.offer(known.rules)
             self.select_rules([])
             self.list.scrollToTop()
         stages = "source", "catalogue", "counted", "stability"

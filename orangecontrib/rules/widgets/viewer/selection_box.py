@@ -49,13 +49,13 @@ class SelectionBox(QGroupBox):
         for each, label in self.sizes.items():
             label.setText(f"{sizes[each]:,}" if sizes else "")
         if known.data is None:
-            self.status.setText("Connect Data to send rows.")
+            self.status.setText("Needs Data.")
         elif sizes:
-            self.status.setText(
-                f"{counted(n_rules, 'rule')}: <b>{counted(sizes[kind], 'row')}</b> sent"
-            )
+            self.status.setText(f"<b>{counted(sizes[kind], 'row')}</b> sent.")
         else:
-            self.status.setText("Finding rows..." if n_rules and known.counts else "No rows sent.")
+            self.status.setText(
+                "Finding rows..." if n_rules and known.counts else "Select some rules."
+            )
 
     def _emit(self, _: object) -> None:
         kind = next(kind for kind, button in self.buttons.items() if button.isChecked())
