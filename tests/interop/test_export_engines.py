@@ -178,11 +178,12 @@ def test_categories_held_as_numbers(engine):
 
 @pytest.mark.parametrize("engine", ["python", "sqlite", "duckdb"])
 def test_numbers_held_as_text(engine):
-    data = table({"a": [10, 9, np.nan, np.nan]}, np.zeros(4))
+    texts = ("10", " -9e-1", "", "?", "NA", *(() if engine == "python" else ("-", "n/a", "1,5")))
+    data = table({"a": [10, -0.9, *[np.nan] * (len(texts) - 2)]}, np.zeros(len(texts)))
     rules = [Rule((Condition("a", Op.LE, 9.5),), "yes")]
     model = RuleModel(data.domain, rules, Rule((), "no"), prior=(1, 1))
     options = {} if engine == "python" else {"types": {"a": "TEXT"}}
-    assert_agrees(engine, model, data, [{"a": a} for a in ("10", "9", "", "?")], **options)
+    assert_agrees(engine, model, data, [{"a": a} for a in texts], **options)
 
 
 MOMENTS = (

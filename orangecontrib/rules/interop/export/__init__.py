@@ -27,9 +27,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "text": Format("Rule text", ".rules", "To read, or to edit in Rule Editor.", rule_text),
-    "csv": Format(
-        "Table", ".csv", "A row for each rule, for spreadsheets.", csv_table, "utf-8-sig"
-    ),
+    "csv": Format("CSV", ".csv", "A row for each rule, for spreadsheets.", csv_table, "utf-8-sig"),
     "html": Format("Web page", ".html", "One page to share or print.", html_page),
     "python": Format("Python", ".py", "predict(row), with no dependencies.", python_module),
     "sql": Format("SQL", ".sql", "A query that scores a database table.", sql_query),

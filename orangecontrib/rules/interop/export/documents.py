@@ -28,9 +28,8 @@ def csv_table(model: RuleModel, progress: Progress) -> str:
     printer, weighted = Printer(shown.domain), shown.decision in WEIGHT_TITLES
     titles = ["Rule", "IF", "THEN", *([WEIGHT_TITLES[shown.decision]] if weighted else [])]
     titles += [f"Training rows: {name}" for name in shown.rules.classes]
-    about = "\n".join(
-        line.removeprefix("# ") for line in preamble(model) if "Brackets" not in line[:10]
-    )
+    lines = (line for line in preamble(model) if not line.startswith("# Brackets"))
+    about = " | ".join(line.removeprefix("# ") for line in lines)
     out = io.StringIO()
     table = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC)  # whichever separator a reader assumes
     table.writerow([*titles, "Expert", "How the rules decide"])

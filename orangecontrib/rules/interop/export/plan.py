@@ -16,7 +16,6 @@ from orangecontrib.rules.interop.sources import source_terms
 
 # Keys of `Plan.outcomes`. Rules count from 1, and `stray_key` gives the rest.
 DEFAULT, BLANK = 0, -1
-UNKNOWN_TEXTS = ("", "?", "NA", "nan", "-nan", "NaN")  # in a column of numbers
 
 
 class Outcome(NamedTuple):

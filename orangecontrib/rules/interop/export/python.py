@@ -7,7 +7,7 @@ from orangecontrib.rules.core.decision import TIE, Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.interop.export.columns import Column
-from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, UNKNOWN_TEXTS, Gap, Plan
+from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, Gap, Plan
 from orangecontrib.rules.interop.export.writer import EXPORT_VERSION, Writer
 
 _HEAD = '''\
@@ -24,7 +24,7 @@ import math
 import warnings
 '''
 
-_RUNTIME = f'''\
+_RUNTIME = '''\
 def predict(row: dict) -> str:
     return CLASSES[_decide(_read(row))[0]]
 
@@ -35,20 +35,21 @@ def probabilities(row: dict) -> dict:
 
 def _read(row):
     """The row with NaN for unknown numbers, which fails comparisons, and None for categories."""
-    x = {{}}
+    x = {}
     for name, kind in COLUMNS.items():
         if name not in row:
-            warnings.warn(f"The row lacks {{name!r}}, which is taken as unknown.", stacklevel=3)
+            warnings.warn(f"The row lacks {name!r}, which is taken as unknown.", stacklevel=3)
         value = row.get(name)
         if isinstance(kind, dict):
-            x[name] = None if value is None or value is math.nan else kind.get(str(value))
-        elif value is None or str(value).strip() in {(*UNKNOWN_TEXTS, "<NA>", "NaT")!r}:
+            absent = value is None or isinstance(value, float) and math.isnan(value)
+            x[name] = None if absent else kind.get(str(value))
+        elif value is None or str(value).strip() in ("", "?", "NA", "<NA>", "NaT"):
             x[name] = math.nan
         else:
             try:
                 x[name] = _seconds(value) if kind == "date" else float(value)
             except (TypeError, ValueError):
-                raise ValueError(f"{{name!r}} must be a {{kind}}, not {{value!r}}.") from None
+                raise ValueError(f"{name!r} must be a {kind}, not {value!r}.") from None
     return x
 
 

@@ -55,8 +55,7 @@ class _Query(Writer):
         head = [
             f"Rules from Orange3-Rules (SQL export, format {EXPORT_VERSION}).",
             *plan.remarks(),
-            f"The result has the prediction, working columns that start with {self._prefix}, and "
-            "the table's own.",
+            f"Columns of the result that start with {self._prefix} are steps on the way.",
         ]
         order = f" ORDER BY {self._own('row')}" if plan.guesses else ""  # DuckDB loses it there
         steps = ",\n".join(self._steps)

@@ -4,7 +4,6 @@ import math
 from itertools import accumulate
 
 from orangecontrib.rules.interop.export.columns import Column
-from orangecontrib.rules.interop.export.plan import UNKNOWN_TEXTS
 from orangecontrib.rules.interop.export.writer import refuse_characters
 
 _DAYS_BEFORE_MONTH = list(accumulate([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30]))
@@ -42,7 +41,9 @@ def reading(column: Column, cell: str, dated: str) -> str:
     if column.variable.is_discrete:
         cases = [f"WHEN {string(old)} THEN {string(new)}" for old, new in column.spellings.items()]
         return f"CASE {text} {' '.join(cases)} END" if cases else "CAST(NULL AS TEXT)"
-    known = f"{text} NOT IN ({', '.join(map(string, UNKNOWN_TEXTS))})"  # NaN > 5 in DuckDB
+    # Only what looks like a number is cast: SQLite makes 0 of any text, and NaN > 5 in DuckDB.
+    rest = f"LOWER(LTRIM({text}, ' +-.0123456789eE'))"
+    known = f"{rest} IN ('', 'inf', 'infinity') AND LTRIM({text}, ' +-.eE') <> ''\n     "
     cases = [f"WHEN {known} THEN CAST({cell} AS DOUBLE PRECISION)"]
     if column.variable.is_time:
         cases.insert(0, f"WHEN {dated} LIKE '____-__-__%' THEN\n      {_seconds(dated)}\n     ")
