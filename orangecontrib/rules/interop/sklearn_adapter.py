@@ -1,0 +1,136 @@
+"""Any of the add-on's learners as a scikit-learn classifier."""
+
+from collections.abc import Iterator
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from Orange.base import Learner, Model
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.data.util import get_unique_names
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
+
+from orangecontrib.rules.interop.frames import column_variable, frame_matrix, label
+from orangecontrib.rules.learners.expert import ExpertRulesLearner
+
+
+class SklearnClassifier(ClassifierMixin, BaseEstimator):
+    """Fits `learner` to arrays, sparse matrices or data frames.
+
+    The learner's parameters are `learner__<name>`; setting them leaves the given learner as it
+    was. Columns are named as in the frame, or x0, x1, ...; the target as its series, or y.
+    After `fit`, `model_` is the Orange model, with the rules, over the columns of `domain_`.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SklearnClassifier":
+        if not isinstance(self.learner, Learner):
+            raise TypeError(f"learner must be an instance of a learner, not {self.learner!r}.")
+        target = y.name if isinstance(getattr(y, "name", None), str) else "y"
+        y = validate_data(self, y=y)
+        check_classification_targets(y)
+        X = self._checked(X, reset=True)
+        check_consistent_length(X, y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.domain_ = self._domain(X, target)
+        weights = None if sample_weight is None else _check_sample_weight(sample_weight, X).copy()
+        self.model_ = deepcopy(self.learner)(self._table(X, codes.astype(float), weights))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        values = self._apply(X, Model.Value)
+        return self.classes_[values.astype(int)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._apply(X, Model.Probs)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = super().get_params(deep=False)
+        return own | dict(_parameters(self.learner, "learner__")) if deep else own
+
+    def set_params(self, **params: Any) -> "SklearnClassifier":
+        nested = sorted(key for key in params if key.startswith("learner__"))  # outer ones first
+        super().set_params(**{key: params[key] for key in params if key not in nested})
+        for key in nested:
+            self.learner = _changed(self.learner, key.removeprefix("learner__"), params[key])
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.classifier_tags.poor_score = isinstance(self.learner, ExpertRulesLearner)
+        return tags
+
+    def _apply(self, X: Any, wanted: int) -> np.ndarray:
+        check_is_fitted(self)
+        X = self._checked(X, reset=False)
+        return self.model_(self._table(X, np.full(X.shape[0], np.nan)), wanted)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A frame if the columns may be other than numbers, else a matrix of floats."""
+        mixed = not reset and any(
+            type(v) is not ContinuousVariable for v in self.domain_.attributes
+        )
+        if mixed and not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(X)
+        if isinstance(X, pd.DataFrame) and X.size:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        X = validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
+        )
+        return sp.csr_matrix(X, copy=True) if sp.issparse(X) else X.view()  # tables may lock it
+
+    def _domain(self, X: Any, target: str) -> Domain:
+        names = list(getattr(self, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))
+        if isinstance(X, pd.DataFrame):
+            columns = [column_variable(name, column) for name, (_, column) in zip(names, X.items())]
+        else:
+            columns = list(map(ContinuousVariable, names))
+        classes = tuple(map(label, self.classes_))
+        return Domain(columns, DiscreteVariable(get_unique_names(names, target), values=classes))
+
+    def _table(self, X: Any, y: np.ndarray, weights: np.ndarray | None = None) -> Table:
+        if isinstance(X, pd.DataFrame):
+            X = frame_matrix(X, self.domain_.attributes)
+        return Table.from_numpy(self.domain_, X, y, W=weights)
+
+
+def _parameters(learner: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(learner, Learner):
+        for name, value in _settings(learner).items():
+            yield prefix + name, value
+            yield from _parameters(value, f"{prefix}{name}__")
+
+
+def _settings(learner: Any) -> dict[str, Any]:
+    return getattr(learner, "params", {}) if isinstance(learner, Learner) else {}
+
+
+def _changed(learner: Any, path: str, value: Any) -> Learner:
+    """A copy of `learner` with one parameter set, which may be that of a learner inside it."""
+    name, _, rest = path.partition("__")
+    settings = _settings(learner)
+    if name not in settings:
+        raise ValueError(
+            f"Invalid parameter {name!r} for {type(learner).__name__}. "
+            f"Valid parameters are: {sorted(settings)}."
+        )
+    if rest:
+        value = _changed(settings[name], rest, value)
+    changed = copy(learner)
+    if name in vars(changed):
+        setattr(changed, name, value)
+    else:  # Orange's wrappers of scikit-learn keep their parameters in a dictionary
+        changed.params = settings | {name: value}
+    return changed
