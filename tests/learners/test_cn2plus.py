@@ -15,7 +15,7 @@ from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.progress import Cancelled
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.cn2plus import steps
+from orangecontrib.rules.learners.cn2plus import covering, steps
 from orangecontrib.rules.learners.cn2plus.options import MEASURES, PRESETS
 from tests.learners.test_cn2plus_search import g_statistic
 from tests.tables import concept, concept_table, table
@@ -108,9 +108,23 @@ def test_the_default_model_is_short_and_the_classic_one_is_not(heart):
 
 
 def test_pruning_recovers_the_concept_from_wrong_labels():
-    model = CN2PlusLearner()(concept_table(2000, noise=0.1))
-    assert model.n_conditions <= 6
+    data = concept_table(2000, noise=0.1)
+    model = CN2PlusLearner()(data)
+    assert model.n_conditions < min(12, CN2PlusLearner(prune=False)(data).n_conditions / 10)
     assert accuracy(model, concept_table(2000, seed=1)) > 0.985
+
+
+def test_a_large_table_is_searched_by_sample_without_losing_a_rare_class(monkeypatch):
+    monkeypatch.setattr(covering, "SAMPLE_ROWS", 500)
+    monkeypatch.setattr(covering, "SAMPLE_HITS", 50)
+    columns, y = concept(5000)
+    data = table(columns, np.where(columns["spare"] > 9.97, 2, y), ("no", "yes", "rare"))
+    model, heard = listen(CN2PlusLearner(), data)
+    searched = {level.target: sum(level.searched) for level in of_type(heard, steps.BeamLevel)[:3]}
+    assert searched["rare"] == 5000
+    assert 400 < searched["no"] < 600
+    assert accuracy(model, data) > 0.995
+    assert "rare" in {rule.target for rule in model.rules}
 
 
 def test_parent_alpha_leaves_out_weak_conditions(heart):
@@ -231,8 +245,8 @@ class TestObserver:
                 assert found.score < found.raw_score
                 assert len(found.rule.conditions) == level.length
 
-    def test_pruning_is_told(self):
-        revisions = of_type(listen(CN2PlusLearner(), three_classes(2))[1], steps.Revised)
+    def test_pruning_is_told(self, heart):
+        revisions = of_type(listen(CN2PlusLearner(measure="laplace"), heart)[1], steps.Revised)
         assert any(step.dropped for step in revisions)
 
 

@@ -14,6 +14,8 @@ from orangecontrib.rules.learners.cn2plus.revising import Reviser
 
 # Weighted covering ends when this many searches in a row cover nothing new.
 PATIENCE = 12
+# If rules will be pruned on all rows, a search needs only so many, and so many of its class.
+SAMPLE_ROWS, SAMPLE_HITS = 100_000, 10_000
 
 
 class Covering:
@@ -80,14 +82,28 @@ class Covering:
 
     def _search(self, head: int, w: np.ndarray, sizes: np.ndarray, pause: partial) -> Draft | None:
         problem, shares, narrator = self.problem, self._shares, self.narrator
+        searched = w
+        if self.options.prune and len(w) > SAMPLE_ROWS:
+            searched = self._sample(head, w)
+            sizes = problem.binned.class_weights(searched)
         shares[0, -1] = total = sizes.sum()
         shares[0, :-1] = sizes / total
         if self.options.removes_rows:  # a list's rule must beat chance among the rows left to it
             shares[1] = shares[0]
         if self._ranks_columns and head != ANY:
-            problem.space.costs[:] = problem.costs + rank_costs(problem.binned, w, head)
-        on_level = partial(narrator.level, self.beam, head, w, shares) if narrator else None
-        draft = self.beam.search(problem.goal, w, head, shares, pause, on_level)
+            problem.space.costs[:] = problem.costs + rank_costs(problem.binned, searched, head)
+        on_level = partial(narrator.level, self.beam, head, searched, shares) if narrator else None
+        draft = self.beam.search(problem.goal, searched, head, shares, pause, on_level)
         if draft is not None and self._favouring is not None:
             draft = self._favouring.favour(draft, w)
         return draft
+
+    def _sample(self, head: int, w: np.ndarray) -> np.ndarray:
+        """`w` with only the first rows, which in `Binned`'s order are a random sample."""
+        in_play = w > 0
+        n_rows = np.count_nonzero(in_play)
+        n_hits = np.count_nonzero(in_play & (self.problem.binned.y == head))
+        share = max(SAMPLE_ROWS / n_rows, SAMPLE_HITS / n_hits if n_hits else 1.0)
+        sample = w.copy()
+        sample[int(share * len(w)) :] = 0
+        return sample

@@ -20,6 +20,7 @@ from orangecontrib.rules.search.binned import (
 )
 
 M_SCALE = 6.5  # the automatic m is this times the root of the rows, over the number of classes
+M_ROWS = 20_000  # more rows should give finer rules, not larger ones
 # Rows that a condition must be worth for each nat of its cost, if there are two classes.
 GROWING_CHARGE, PRUNING_CHARGE = 0.12, 0.15
 EVIDENCE_PER_COST = 0.5  # lenient, since pruning judges each rule again
@@ -42,7 +43,7 @@ class Problem:
 
     def _make_goal(self) -> Goal:
         options, sizes = self.options, self.class_weights
-        automatic_m = M_SCALE * math.sqrt(sizes.sum()) / self._n_classes
+        automatic_m = M_SCALE * math.sqrt(min(sizes.sum(), M_ROWS)) / self._n_classes
         # Directions tie a rule's tests to its class, which then must not change.
         relabelling = options.any_class and not self.directed
         goal = Goal(
