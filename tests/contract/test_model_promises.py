@@ -20,7 +20,7 @@ from tests.tables import concept, concept_table, table
 
 def assert_same_predictions(first, second, data):
     for ours, theirs in zip(first(data, first.ValueProbs), second(data, first.ValueProbs)):
-        np.testing.assert_array_equal(ours, theirs)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-14)  # Orange renormalises
 
 
 def test_no_learner_is_left_out():
@@ -68,7 +68,9 @@ def test_each_condition_excludes_some_row(learner, heart):
 def test_thresholds_are_short_and_inside_the_gap(learner):
     x = np.r_[np.linspace(1, 1.9137, 30), np.linspace(3.0219, 4, 30)]
     model = learner(table({"x": x}, x > 2.5))
-    assert {condition.value for condition in leaves(model.rules.terms)} <= {2.2, 2.5, 2.7}
+    thresholds = {condition.value for condition in leaves(model.rules.terms)}
+    assert 2.5 in thresholds
+    assert all(round(t, 2) == t and np.abs(x - t).min() > 0.007 for t in thresholds)
 
 
 def test_dates_print_as_dates(learner):

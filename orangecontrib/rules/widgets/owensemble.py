@@ -4,7 +4,7 @@ from collections.abc import Callable
 from html import escape
 from typing import Any, NamedTuple
 
-from AnyQt.QtCore import Qt
+from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout
 from Orange.data import Table
 from Orange.widgets import gui
@@ -84,6 +84,9 @@ class OWEnsemble(OWGuidedLearner):
         self.result: Result | None = None
         self._study: Study | None = None  # outlives the result, so that resizing grows no trees
         super().__init__()
+
+    def sizeHint(self) -> QSize:
+        return super().sizeHint().expandedTo(QSize(880, 480))
 
     def add_main_layout(self) -> None:
         box = gui.vBox(self.controlArea, "Size")
@@ -203,15 +206,14 @@ class OWEnsemble(OWGuidedLearner):
             return
         curve = self._study.curve
         heading = heading or f"{size} learned rule{'s' * (size != 1)}"
+        unseen = f"{amount(curve.unseen_rows)} unseen rows"
         if not curve.unseen_rows:
             text = "There are too few rows to hold any out, so accuracy is unknown."
         elif size is None:
-            text = (
-                f"Right on {percent(curve.pool_unseen)} of {amount(curve.unseen_rows)} unseen rows."
-            )
+            text = f"Right on {percent(curve.pool_unseen)} of {unseen}."
         else:
             text = (
-                f"Right on {percent(curve.unseen[size])} of {amount(curve.unseen_rows)} unseen rows "
+                f"Right on {percent(curve.unseen[size])} of {unseen} "
                 f"(whole pool: {percent(curve.pool_unseen)}) and {percent(curve.training[size])} "
                 "of training rows. The size is picked on this curve, so quote Test and Score."
             )

@@ -11,10 +11,10 @@ from orangecontrib.rules.learners.ensemble.workbench import make_workbench
 from orangecontrib.rules.search.trees import PREFERENCE
 
 MAX_CONDITIONS = 5
-RIDGE = 0.7
+RIDGE = 0.5
 RULE_CHARGE = 3.0  # a rule costs as much reading as this many conditions
 CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
-OPEN_COLUMNS = 32  # the pool's weightiest, on which a rule may get a further condition
+OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
 LEAST_POINTS = 0.05
 LEAST_GAIN = 0.02

@@ -1,6 +1,6 @@
 """One fit of the ensemble. Each part is computed when it is first asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,7 +69,7 @@ class Ensemble:
         share = 0.35 if self.condense or thorough else 0.85
         self._pool = grow_pool(work, settings, seeds[0], n_jobs, progress.part(0.05, share), watch)
         if fit.observer:
-            fit.observer(Pooled(self._pool_model()))
+            fit.observer(Pooled(self._pool_model(), self._pool_model))
         if thorough or listening or learner.settle_conflicts:
             progress(share, "Analysing leftovers...")
             self.leftovers, voters = find_leftovers(
@@ -107,8 +107,9 @@ class Ensemble:
             model = self._pool_model()
         return model if self._arbiter is None else model.replace(arbiter=self._arbiter)
 
-    def _pool_model(self) -> RuleModel:
-        return pool_model(self._pool, self._binned, self.data, self._kept)
+    def _pool_model(self, n_trees: int | None = None) -> RuleModel:
+        pool = replace(self._pool, members=self._pool.members[:n_trees])
+        return pool_model(pool, self._binned, self.data, self._kept)
 
     def _condense(
         self,

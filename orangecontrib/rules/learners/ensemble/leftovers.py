@@ -1,6 +1,7 @@
 """The rows that the pool still gets wrong, and what their neighbours say. No label is changed."""
 
 import numpy as np
+import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.data.util import get_unique_names
 
@@ -65,9 +66,15 @@ def leftovers_table(found: LeftoversFound, data: Table) -> Table:
     domain = data.domain
     names = get_unique_names(domain, [f"Proposed {domain.class_var.name}", "Neighbours agreeing"])
     added = DiscreteVariable(names[0], domain.class_var.values), ContinuousVariable(names[1], 2)
-    rows = data[found.rows]
-    table = rows.transform(Domain(domain.attributes, domain.class_vars, (*domain.metas, *added)))
-    with table.unlocked(table.metas):
-        table.metas[:, -2:] = np.column_stack([found.proposed, found.agreement])
+    metas = data.metas[found.rows]
+    metas = metas.toarray() if sp.issparse(metas) else metas
+    table = Table.from_numpy(
+        Domain(domain.attributes, domain.class_vars, (*domain.metas, *added)),
+        data.X[found.rows],
+        data.Y[found.rows],
+        np.column_stack([metas.astype(object), found.proposed, found.agreement]),
+        data.W[found.rows],
+        ids=data.ids[found.rows],
+    )
     table.name = "Leftovers"
     return table

@@ -1,5 +1,6 @@
 """What the ensemble tells an observer. Arrays have an entry for each row of the table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,7 @@ class TreeJudged:
 @dataclass(frozen=True)
 class Pooled:
     model: RuleModel  # the whole pool
+    of_first: Callable[[int], RuleModel]  # the pool of so many accepted trees that split
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from orangecontrib.rules.search.binned import MISSING
 MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
 MAX_MIXING = 0.6
-EVENING = 0.5  # small classes have the most to gain, so their rows are mixed more often
+EVENING = 0.65  # small classes have the most to gain, so their rows are mixed more often
 SHARPNESS = 3  # boosted trees disagree on purpose, so the pool's raw vote is too modest
 
 

@@ -1,0 +1,98 @@
+"""The C4.5 kernels against a naive split search and hand calculations."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import entropy
+
+from orangecontrib.rules.search import tree_kernels
+from orangecontrib.rules.search.binned import MISSING, split_test
+from orangecontrib.rules.search.binning import bin_table
+from orangecontrib.rules.search.trees import (
+    CHILD,
+    FIELDS,
+    LABEL,
+    PARENT,
+    TEST,
+    TreeGrower,
+    path,
+    route,
+)
+from tests.tables import concept_table, table
+
+
+def grow(binned, confidence=0.0):
+    grower = TreeGrower(binned, int(binned.w.sum()), 2, confidence)
+    return grower.grow(binned.w.astype(np.int64) * grower.unit, np.arange(binned.n_columns))
+
+
+def information(binned, rows):
+    counts = binned.class_weights(binned.w * rows)
+    return counts.sum() * entropy(counts, base=2) if counts.any() else 0
+
+
+def naive_offer(binned, column):
+    """Gain, less the cost of naming the split, and gain ratio."""
+    codes, w = binned.codes[column], binned.w
+    known = codes != MISSING
+    present = np.unique(codes[known])
+    if binned.categorical[column]:
+        lefts = [np.isin(codes, chosen) for chosen in combinations(present, 1)]
+    else:
+        lefts = [codes <= code for code in present[:-1]]
+    lefts = [left for left in lefts if min(w @ left, w @ (known & ~left)) >= 2]
+    after = [information(binned, left) + information(binned, known & ~left) for left in lefts]
+    left = lefts[np.argmin(after)]
+    gain = information(binned, known) - min(after) - np.log2(len(present) - 1)
+    return gain, gain / entropy([w @ left, w @ (known & ~left), w @ ~known], base=2)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 0.1]))
+def test_the_root_has_the_best_gain_ratio_among_good_gains(seed, missing):
+    binned = bin_table(concept_table(120, seed, noise=0.1, missing=missing))
+    offers = {column: naive_offer(binned, column) for column in range(binned.n_columns)}
+    offers = {column: offer for column, offer in offers.items() if offer[0] > 0}
+    mean = np.mean([gain for gain, _ in offers.values()])
+    best = max((c for c in offers if offers[c][0] >= mean - 1e-9), key=lambda c: offers[c][1])
+    assert split_test(grow(binned)[0, TEST])[0] == best
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 0.25]))
+def test_rows_reach_the_leaf_whose_path_they_pass(seed, confidence):
+    binned = bin_table(concept_table(200, seed, noise=0.2, missing=0.1))
+    tree = grow(binned, confidence)
+    reached = route(tree, binned.codes)
+    for leaf in np.flatnonzero(tree[:, CHILD] == 0):
+        np.testing.assert_array_equal(binned.cover(path(tree, leaf)), reached == leaf)
+
+
+def test_categories_split_as_a_set_without_dummy_columns():
+    codes = np.arange(600) % 6
+    binned = bin_table(table({"c": (codes, tuple("abcdef"))}, np.isin(codes, [1, 4])))
+    tree = grow(binned)
+    assert len(tree) == 3
+    assert binned.condition(tree[0, TEST]).value == ("b", "e")
+
+
+def test_unknown_rows_are_shared_among_branches():
+    x = np.r_[[0] * 30, [1] * 10, [np.nan] * 8]
+    binned = bin_table(table({"x": x}, np.r_[[0] * 30, [1] * 10, [0] * 6, [1] * 2]))
+    grower, errors = TreeGrower(binned, 48, 2, 0), np.zeros((9, 2))
+    size = tree_kernels.grow(
+        *(binned.codes, binned.categorical, grower.favour, binned.y, 2, np.arange(1)),
+        *(binned.w.astype(np.int64) * 8, 8, 16, 5, grower.xlogx),
+        *(np.zeros((9, FIELDS), dtype=np.int64), errors),
+    )
+    assert errors[:size].tolist() == [[48, 12], [36, 1.5], [12, 1.5]]
+
+
+@pytest.mark.parametrize(("wrong", "size"), [((1, 0, 1), 1), ((6, 0, 0), 3)])
+def test_pruning_keeps_a_split_only_if_its_pessimistic_error_is_lower(wrong, size):
+    tree = np.zeros((3, FIELDS), dtype=np.int64)
+    tree[0, [CHILD, PARENT, LABEL]] = 1, -1, 0
+    errors = np.column_stack([[16.0, 6.0, 10.0], wrong])
+    assert tree_kernels.prune(tree, errors, 0.25, 0.6745) == size
+    assert errors[1, 1] == pytest.approx(6 * (1 - 0.25 ** (1 / 6)))  # six rows without an error
