@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from Orange.data import Table, Variable
@@ -18,6 +19,7 @@ from orangecontrib.rules.search.binned import COLUMN_SHIFT, MISSING
 from orangecontrib.rules.search.trees import PARENT, path, route
 
 N_FOLDS, MOST_TRAINING_ROWS = 4, 5_000
+MOST_CELLS = 600_000  # training rows times classes, by which a pool's memory grows
 POOL = PoolSettings(n_trees=40, restart_every=1, confidence=0)
 MOST_RULES, MOST_TESTS, COST_OF_A_TEST, FEWEST_ROWS = 3, 8, 0.04, 2
 N_NEIGHBOURS, MEASURED_COLUMNS, SHOWN_COLUMNS = 5, 20, 12
@@ -42,6 +44,19 @@ class Case:
     differs: np.ndarray = field(default_factory=_nothing)  # bool, likewise: notably, from the row
 
 
+class _Tree(NamedTuple):
+    nodes: np.ndarray
+    labels: np.ndarray  # by node: the commonest class
+    precision: np.ndarray  # by node: a lower bound of that class's share
+
+
+def _trees(pool: Pool) -> list[_Tree]:
+    labels = pool.counts.argmax(axis=1)
+    precision = wilson_interval(pool.counts.max(axis=1), pool.counts.sum(axis=1))[0]
+    parts = (np.split(by_node, pool.offsets[1:-1]) for by_node in (labels, precision))
+    return list(map(_Tree, (member.tree for member in pool.members), *parts))
+
+
 class Casebook:
     """Slow to build and quick to ask."""
 
@@ -50,13 +65,15 @@ class Casebook:
         self.binned = docket.binned(np.ones(len(docket.y), dtype=bool), progress.part(0.1, 0.5))
         self.geometry = Geometry(self.binned, progress.part(0.5, 0.5))
         self.folds = docket.folds(N_FOLDS, seed)
-        self.pools: list[Pool] = []
+        self.forests: list[list[_Tree]] = [[] for _ in range(N_FOLDS)]
         self.weights = np.zeros(self.binned.n_columns)
+        most = min(MOST_TRAINING_ROWS, MOST_CELLS // self.binned.n_classes)
         for fold in range(N_FOLDS if len(docket.y) >= N_FOLDS else 0):
             part = progress.part(0.5 + fold / N_FOLDS / 2, 0.5 + (fold + 1) / N_FOLDS / 2)
-            w = docket.sample(self.folds != fold, MOST_TRAINING_ROWS, seed)
-            self.pools.append(grow_pool(self.binned.weighted(w), POOL, seed, progress=part))
-            self.weights += self.pools[-1].depth_weights()
+            w = docket.sample(self.folds != fold, most, seed)
+            pool = grow_pool(self.binned.weighted(w), POOL, seed, progress=part)
+            self.forests[fold] = _trees(pool)
+            self.weights += pool.depth_weights()
         if not self.weights.any():
             self.weights += 1
         self.case(int(docket.rows[0]))  # the first call loads kernels
@@ -106,27 +123,24 @@ class Casebook:
         distances[position] = np.inf
         count = min(N_NEIGHBOURS, len(distances) - 1)
         nearest = distances.argpartition(count)[:count]
-        return nearest[np.lexsort([nearest, distances[nearest]])]
+        return nearest[distances[nearest].argsort(kind="stable")]
 
     def _rules(self, position: int) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
         """Candidates are the nodes that the row passes in trees that never saw it."""
-        if not self.pools or not (pool := self.pools[self.folds[position]]).members:
-            return (), ()
-        paths, nodes = [], []
-        for offset, member in zip(pool.offsets, pool.members):
-            node = route(member.tree, self.binned.codes, slice(position, position + 1)).item()
-            tests = path(member.tree, node)
+        candidates = []
+        for tree, labels, precision in self.forests[self.folds[position]]:
+            node = route(tree, self.binned.codes, slice(position, position + 1)).item()
+            tests = path(tree, node)
             for depth in range(len(tests), 0, -1):
                 if depth <= MOST_TESTS:
-                    paths.append(tests[:depth])
-                    nodes.append(offset + node)
-                node = member.tree.item(node, PARENT)
-        counts = pool.counts[nodes]
-        merit = wilson_interval(counts.max(axis=1), counts.sum(axis=1))[0]
-        merit -= COST_OF_A_TEST * np.array([len(tests) for tests in paths])
-        order = np.argsort(-merit, kind="stable")
-        agrees = (counts.argmax(axis=1) == self.docket.y[position])[order]
-        against, in_favour = ([paths[i] for i in order[agrees == side]] for side in (False, True))
+                    agrees = labels[node] == self.docket.y[position]
+                    candidates.append(
+                        (COST_OF_A_TEST * depth - precision[node], agrees, tests[:depth])
+                    )
+                node = tree.item(node, PARENT)
+        candidates.sort()
+        against = [tests for _, agrees, tests in candidates if not agrees]
+        in_favour = [tests for _, agrees, tests in candidates if agrees]
         return self._best(against, position, False), self._best(in_favour, position, True)
 
     def _best(self, paths: list[list[int]], position: int, agreeing: bool) -> tuple[Rule, ...]:

@@ -21,6 +21,8 @@ POOL = PoolSettings(n_trees=20)
 FOLDS_UP_TO = ((400, 10), (1_000, 7), (4_000, 5), (40_000, 3), (np.inf, 2))  # rows: folds
 LEARNER_FOLDS = 5
 MOST_TRAINING_ROWS, MOST_TRAINING_CELLS = 20_000, 10_000_000
+FEWEST_TRAINING_ROWS = 500
+CELLS_PER_CLASS = 10  # each node of the pool counts every class
 WEIGHTED_COLUMNS = 200
 VOTER_PAIRS, FEWEST_VOTERS = 20_000_000, 500  # distances that the neighbours' vote may cost
 GAUSSIAN_PENALTIES, LAPLACIAN_PENALTIES = (0.03, 1.0), (0.7,)
@@ -81,9 +83,8 @@ def _ask_built_in(
     scores = np.zeros((N_JUDGES, len(held), binned.n_classes), dtype=np.float32)
     if not (n_axes := len(geometry.columns)):
         return scores
-    most = int(
-        np.clip(MOST_TRAINING_CELLS / max(n_axes, binned.n_classes), 500, MOST_TRAINING_ROWS)
-    )
+    row_cost = max(n_axes, CELLS_PER_CLASS * binned.n_classes)
+    most = min(max(MOST_TRAINING_CELLS // row_cost, FEWEST_TRAINING_ROWS), MOST_TRAINING_ROWS)
     w = docket.sample(folds != fold, most, seed + fold)
     taught = np.flatnonzero(w)
     seeds = np.random.SeedSequence([seed, fold])

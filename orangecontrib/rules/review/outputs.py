@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,11 +19,13 @@ from Orange.data.util import get_unique_names
 
 from orangecontrib.rules.review.decisions import Action
 from orangecontrib.rules.review.findings import NO_GROUP, Findings
-from orangecontrib.rules.review.identity import NO_ROW, Status
+from orangecontrib.rules.review.identity import NO_ROW, RowIndex, Status
 from orangecontrib.rules.review.placement import Placement
 
 UNDECIDED = "undecided"
 _DECISIONS = (UNDECIDED, *(action.value for action in Action if action != Action.WITHDRAW))
+# A domain of 50,000 columns takes longer to make than a decision may.
+_DOMAINS: WeakKeyDictionary[RowIndex, dict[tuple[str, ...], Domain]] = WeakKeyDictionary()
 
 
 class RowNames:
@@ -49,7 +52,7 @@ def corrected_data(placement: Placement) -> Table:
     labels, excluded = placement.corrections()
     rows = np.flatnonzero(~excluded) if excluded.any() else slice(None)
     table = _with_metas(
-        data,
+        placement.index,
         rows,
         (DiscreteVariable(f"Original {target.name}", target.values), data.Y),
         _decision_column(placement),
@@ -65,17 +68,24 @@ def judged_rows(placement: Placement, findings: Findings | None, rows: np.ndarra
     data = placement.index.data
     target = data.domain.class_var
     if findings is None:
-        return _with_metas(data, rows, _decision_column(placement))
+        return _with_metas(placement.index, rows, _decision_column(placement))
     groups = np.where(findings.contradiction == NO_GROUP, np.nan, findings.contradiction + 1)
     proposed = np.where(findings.has_proposal, findings.proposed, np.nan)
     return _with_metas(
-        data,
+        placement.index,
         rows,
         (ContinuousVariable("Suspicion", number_of_decimals=3), findings.suspicion),
         (DiscreteVariable(f"Proposed {target.name}", target.values), proposed),
         (ContinuousVariable("Contradiction", number_of_decimals=0), groups),
         _decision_column(placement),
     )
+
+
+def prepare(index: RowIndex, findings: Findings) -> None:
+    """Do ahead of time what is slow about the first of these tables."""
+    undecided = Placement((), index)
+    corrected_data(undecided)
+    judged_rows(undecided, findings, findings.ranking[:1])
 
 
 def audit_log(placement: Placement, names: RowNames) -> Table:
@@ -117,15 +127,17 @@ def _decision_column(placement: Placement) -> tuple[Variable, np.ndarray]:
     return DiscreteVariable("Decision", _DECISIONS), codes
 
 
-def _with_metas(data: Table, rows: Any, *columns: tuple[Variable, np.ndarray]) -> Table:
-    """`data[rows]` and more metas. For a slice, the features are shared and not copied."""
-    domain = data.domain
-    names = [get_unique_names(domain, variable.name) for variable, _ in columns]
-    variables = [variable.copy(name=name) for (variable, _), name in zip(columns, names)]
+def _with_metas(index: RowIndex, rows: Any, *columns: tuple[Variable, np.ndarray]) -> Table:
+    """`rows` of the data, with more metas. For a slice, the features are shared and not copied."""
+    data, domains = index.data, _DOMAINS.setdefault(index, {})
+    if (wanted := tuple(variable.name for variable, _ in columns)) not in domains:
+        old = data.domain
+        new = [v.copy(name=get_unique_names(old, v.name)) for v, _ in columns]
+        domains[wanted] = Domain(old.attributes, old.class_vars, [*old.metas, *new])
     table = Table.from_table_rows(data, rows)
     metas = table.metas.toarray() if sp.issparse(table.metas) else table.metas
     added = np.column_stack([values[rows] for _, values in columns])
     with table.unlocked_reference():
-        table.domain = Domain(domain.attributes, domain.class_vars, [*domain.metas, *variables])
+        table.domain = domains[wanted]
         table.metas = np.hstack([metas, added])
     return table

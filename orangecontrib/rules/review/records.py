@@ -7,7 +7,7 @@ spreadsheet takes for a number or a date.
 import re
 import zlib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orangecontrib.rules.review.decisions import MAX_DECISIONS, Action, LabelDecision
 from orangecontrib.rules.review.identity import MAX_METAS, RowKey
@@ -34,7 +34,7 @@ class Record(NamedTuple):
 
 def to_record(decision: LabelDecision) -> Record:
     key = decision.key
-    numbers = (key.content, key.copy, key.copies, key.id_tag, key.id_value)
+    numbers: tuple[int, ...] = (key.content, key.copy, key.copies, key.id_tag, key.id_value)
     numbers += (decision.row_number, round(1000 * decision.suspicion), decision.time, *key.metas)
     packed = f"key{VERSION}" + "_%x" * len(numbers) % numbers
     return Record(
@@ -87,7 +87,7 @@ def to_literals(decisions: Iterable[LabelDecision]) -> list[list[str]]:
     return [list(to_record(decision)) for decision in decisions]
 
 
-def from_literals(stored: object) -> tuple[list[LabelDecision], list[object]]:
+def from_literals(stored: Any) -> tuple[list[LabelDecision], list[object]]:
     """The decisions in a widget's settings, and the entries that this version cannot read."""
     decisions: list[LabelDecision] = []
     unread: list[object] = []

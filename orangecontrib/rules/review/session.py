@@ -73,8 +73,16 @@ class ReviewSession:
                 suspicion = self.findings.suspicion.item(row) if self.findings else 0.0
                 text = one_line(note if isinstance(note, str) else note.get(row, ""))
                 decisions[row] = LabelDecision(
-                    *(index.key(row, tag), index.target, old, *chosen),
-                    *(round(suspicion, 3), row + 1, now, text, reviewer, action == Action.WITHDRAW),
+                    index.key(row, tag),
+                    index.target,
+                    old,
+                    *chosen,
+                    suspicion=round(suspicion, 3),
+                    row_number=row + 1,
+                    time=now,
+                    note=text,
+                    reviewer=reviewer,
+                    replaced=action == Action.WITHDRAW,
                 )
         earlier = [at for row in decisions for at in self.placement.by_row.get(row, ())]
         self.ledger.record(decisions.values(), earlier)
@@ -83,15 +91,15 @@ class ReviewSession:
 
     def annotate(self, rows: Iterable[int], note: str) -> None:
         """Give the decisions on `rows` another note, in one step."""
-        stamp = {"time": int(time.time()), "note": one_line(note)}
-        stamp["reviewer"] = one_line(self.reviewer)
+        now, note, reviewer = int(time.time()), one_line(note), one_line(self.reviewer)
         by_row, decisions = self.placement.by_row, self.placement.decisions
         standing = [by_row[row][0] for row in rows if row in by_row]
-        standing = [at for at in standing if decisions[at].note != stamp["note"]]
+        standing = [at for at in standing if decisions[at].note != note]
         # The other side of a conflict would come first, and so take over.
         if any(self.placement.rows[at] in self.placement.conflicts for at in standing):
             raise ValueError("Settle the conflict on this row before changing its note.")
-        self.ledger.record([decisions[at]._replace(**stamp) for at in standing], standing)  # type: ignore[arg-type]
+        noted = [decisions[at]._replace(time=now, note=note, reviewer=reviewer) for at in standing]
+        self.ledger.record(noted, standing)
         self._place()
 
     def undo(self) -> list[int]:

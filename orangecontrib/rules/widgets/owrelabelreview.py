@@ -101,7 +101,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self.desk = Desk(self.session)
         self.mainArea.layout().addWidget(self.desk)
         self.desk.decided.connect(self._on_decided)
-        self.desk.selection_changed.connect(self.commit_selection)
+        self.desk.selection_changed.connect(self._on_selection)
         self.desk.refused.connect(self.Error.refused)
         self.panel = Controls(self)
         self.add_cancel_button(self.buttonsArea)
@@ -211,9 +211,9 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self.Outputs.corrected_data.send(corrected)
         self.Outputs.suspects.send(suspects)
         self.Outputs.audit_log.send(log)
-        self.commit_selection()
+        self._send_selection()
 
-    def commit_selection(self) -> None:
+    def _send_selection(self) -> None:
         placement, findings = self.session.placement, self.session.findings
         rows, selected = self.desk.view.selected_rows(), None
         if len(rows):
@@ -287,6 +287,12 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         found = summary.findings_lines(findings) if findings else []
         return found + summary.progress_lines(placement, findings)
 
+    def _on_selection(self) -> None:
+        if self.auto_commit:  # the other outputs stay, or all downstream would run again
+            self._send_selection()
+        else:
+            self.commit.deferred()
+
     def _on_decided(self) -> None:
         self.Error.refused.clear()
         self.Information.done.clear()
@@ -338,6 +344,7 @@ def _search(
             index.find(decision.key, decision.old)
         publish(index)  # so that decisions are applied even if the search fails
     findings = review_labels(data, judge, progress_callback=progress.part(0.05, 0.9))
+    outputs.prepare(index, findings)
     return index, findings, Casebook(data, progress.part(0.9, 1))
 
 

@@ -84,9 +84,11 @@ class Desk(QTabWidget):
 
     def decide(self, action: str, new: str = "") -> None:
         rows, note = self.view.selected_rows().tolist(), self.bar.note.text()
-        own_notes = {} if note or self.bar.note.isModified() else {r: self._note(r) for r in rows}
         try:
-            decided = self.session.decide(rows, action, new, own_notes or note)
+            self.session.ledger.check_room(len(rows))
+            typed = note or self.bar.note.isModified()
+            notes = note if typed else {row: self._note(row) for row in rows}
+            decided = self.session.decide(rows, action, new, notes)
         except ValueError as error:
             self.refused.emit(str(error))
             return
