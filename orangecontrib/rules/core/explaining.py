@@ -82,11 +82,9 @@ class Narrator:
         self._write = lru_cache(maxsize=1 << 18)(lambda write, key: write(*key))
 
     def words(self, reasons: "Reasons") -> Wording:
-        verdict, order, list_members = (
-            reasons.verdict,
-            self.reasoner.order,
-            self.reasoner.list_members,
-        )
+        from orangecontrib.rules.core.reasons import list_members
+
+        verdict, order = reasons.verdict, self.reasoner.order
         n_rows, slots = len(verdict.values), np.arange(len(reasons.unknown))
         opposing = list_members(reasons.opposing, order, n_rows, MOST_LISTED)
         if self.reasoner.sums:

@@ -140,12 +140,12 @@ class Reasoner:
                 found[slot] = np.bitwise_or.reduce(doubts[users]) & unknown[slot]
         return found
 
-    @staticmethod
-    def list_members(bits: np.ndarray, order: np.ndarray, n_rows: int, most: int) -> np.ndarray:
-        """Int64 (rows, at most 1 + `most`): how many sets hold a row, then the first ones."""
-        lists = np.zeros((n_rows, 1 + most), dtype=np.int64)
-        reason_kernels.list_members(np.ascontiguousarray(bits), order.astype(np.int64), lists)
-        return lists[:, : 1 + lists[:, 0].max(initial=0)]
+
+def list_members(bits: np.ndarray, order: np.ndarray, n_rows: int, most: int) -> np.ndarray:
+    """Int64 (rows, at most 1 + `most`): how many sets hold a row, then the first ones."""
+    lists = np.zeros((n_rows, 1 + most), dtype=np.int64)
+    reason_kernels.list_members(np.ascontiguousarray(bits), order.astype(np.int64), lists)
+    return lists[:, : 1 + lists[:, 0].max(initial=0)]
 
 
 def _or_unknown(condition: Condition) -> tuple[Term, ...]:

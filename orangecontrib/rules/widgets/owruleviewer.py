@@ -171,7 +171,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.panel.show_inspection(known)
         if is_new and known.rules and known.rules.digest == self.selected_in:
             self.panel.select_rules(self.selected_rules)
-        self.refit_box.offer(known.rules and known.rules.model, known.data, self.learner)
+        self.refit_box.offer(known.rules.model if known.rules else None, known.data, self.learner)
         self._show_selection()
         self._show_messages()
 

@@ -5,96 +5,17 @@ from html import escape
 
 import numpy as np
 from AnyQt.QtCore import QPointF, QRectF, Qt
-from AnyQt.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTextDocument
+from AnyQt.QtGui import QFont, QFontMetricsF, QPen, QTextDocument
 
 from orangecontrib.rules.core.catalogue import WEIGHT_NAMES, Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import Evidence
 from orangecontrib.rules.core.phrasebook import amount_text, counted
+from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
 from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_colours
 
-LEFT = Qt.AlignLeft | Qt.AlignVCenter
-RIGHT = Qt.AlignRight | Qt.AlignVCenter
 UNBROKEN = str.maketrans({" ": "&nbsp;", "-": "-&#8288;", "/": "/&#8288;"})
 MOST_PHRASES = 60  # drawn in one cell
-
-
-class Canvas:
-    """One cell's painter, inner rectangle and colours."""
-
-    def __init__(self, painter: QPainter, rect: QRectF, font: QFont, inks: Inks) -> None:
-        self.painter, self.rect, self.font, self.inks = painter, rect, font, inks
-        self.line = QFontMetricsF(font).height()
-
-    def band(self, height: float, offset: float = 0) -> QRectF:
-        top = round(self.rect.center().y() - height / 2 + offset)
-        return QRectF(self.rect.left(), top, self.rect.width(), height)
-
-    @property
-    def caption(self) -> QRectF:
-        """The line of text that stands above `track`."""
-        return self.band(self.line, -5)
-
-    @property
-    def track(self) -> QRectF:
-        return self.band(6, self.line / 2)
-
-    def write(
-        self,
-        rect: QRectF,
-        text: str,
-        align: Qt.AlignmentFlag = LEFT,
-        colour: QColor | None = None,
-        small: bool = False,
-        bold: bool = False,
-    ) -> None:
-        font = scaled(self.font, 0.88 if small else 1, bold)
-        self.painter.setFont(font)
-        self.painter.setPen(colour or self.inks.text)
-        text = QFontMetricsF(font).elidedText(" ".join(text.split()), Qt.ElideRight, rect.width())
-        self.painter.drawText(rect, align, text)
-
-    def fill(self, rect: QRectF, colour: QColor, start: float = 0, end: float = 1) -> None:
-        left, width = rect.left() + start * rect.width(), max((end - start) * rect.width(), 1.5)
-        self.painter.fillRect(QRectF(left, rect.top(), width, rect.height()), colour)
-
-    def dot(self, centre: QPointF, radius: float, colour: QColor) -> None:
-        self.painter.setPen(QPen(Qt.NoPen))
-        self.painter.setBrush(colour)
-        self.painter.drawEllipse(centre, radius, radius)
-
-
-class Column:
-    """Rules are given by index; the one after the last is the default."""
-
-    width = 5.0  # in heights of a line of text
-    stretches = False
-    largest_first = True
-
-    def __init__(self, title: str, keys: np.ndarray, source: str = "", about: str = "") -> None:
-        self.title, self.keys, self.source, self.about = title, keys, source, about
-
-    def text(self, rule: int) -> str:
-        raise NotImplementedError
-
-    def all_texts(self) -> list[str]:
-        """`text` of every rule, written once for all that share a `signature`."""
-        _, examples, kinds = np.unique(self.signature, return_index=True, return_inverse=True)
-        return np.array([self.text(rule) for rule in examples.tolist()], object)[kinds].tolist()
-
-    @property
-    def signature(self) -> np.ndarray:
-        return self.keys
-
-    def tooltip(self, rule: int) -> str:
-        """As HTML."""
-        return ""
-
-    def height(self, rule: int, width: float, font: QFont) -> float:
-        return 0
-
-    def paint(self, canvas: Canvas, rule: int) -> None:
-        canvas.write(canvas.rect, self.text(rule), RIGHT)
 
 
 class Figure(Column):
@@ -346,13 +267,6 @@ def evidence_columns(
     return [
         column for column, rows in zip(columns, (evidence.covered, evidence.labelled)) if rows.any()
     ]
-
-
-def scaled(font: QFont, factor: float, bold: bool = False) -> QFont:
-    font = QFont(font)
-    font.setPointSizeF(max(font.pointSizeF(), 6) * factor)
-    font.setBold(bold)
-    return font
 
 
 def _exact(weight: float, signed: bool) -> str:

@@ -27,15 +27,9 @@ from AnyQt.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.widgets.shared.cells import LEFT, RIGHT, Canvas, Column
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
-from orangecontrib.rules.widgets.shared.rule_cells import (
-    LEFT,
-    RIGHT,
-    Canvas,
-    Column,
-    evidence_columns,
-    rule_columns,
-)
+from orangecontrib.rules.widgets.shared.rule_cells import evidence_columns, rule_columns
 
 MARGIN_X, MARGIN_Y = 7, 4
 ROOT = QModelIndex()
@@ -183,7 +177,7 @@ class RuleList(QTableView):
     def sort_by(self, column: int, descending: bool = False) -> None:
         """Column 0, ascending, is the model's own order."""
         chosen = self.rows.columns[column] if column or descending else None
-        self._sorting = chosen and (chosen.title, chosen.source, descending)
+        self._sorting = (chosen.title, chosen.source, descending) if chosen else None
         self.set_rules(self._candidates)
         self.reordered.emit()
 

@@ -5,10 +5,8 @@ import numpy as np
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.evidence import Evidence
 from orangecontrib.rules.evaluation.stability import SIMILAR, Stability
+from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column
 from orangecontrib.rules.widgets.shared.rule_cells import (
-    RIGHT,
-    Canvas,
-    Column,
     Figure,
     Precision,
     evidence_columns,
@@ -69,7 +67,7 @@ def list_columns(
     significance: bool,
 ) -> list[Column]:
     training = catalogue.training
-    sources = [(TRAINING, training, None)]
+    sources: list[tuple[str, Evidence, np.ndarray | None]] = [(TRAINING, training, None)]
     if on_data is not None and on_data.same_counts(training) and not on_data.unlabelled.any():
         sources = [(f"{TRAINING} = Data", training, None)]
     elif on_data is not None:

@@ -13,14 +13,9 @@ from AnyQt.QtWidgets import QHeaderView
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, columns_of, leaves
 from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook, counted
+from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
-from orangecontrib.rules.widgets.shared.rule_cells import (
-    RIGHT,
-    Canvas,
-    Column,
-    Outcome,
-    scaled,
-)
+from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.shared.rule_list import MARGIN_X, Header, RuleList
 
 MOST_SEGMENTS = 12  # categories that are drawn one by one

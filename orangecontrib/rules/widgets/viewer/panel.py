@@ -9,8 +9,8 @@ from AnyQt.QtWidgets import QHBoxLayout, QLabel, QStackedWidget, QTabBar, QVBoxL
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.widgets.shared.cells import scaled
 from orangecontrib.rules.widgets.shared.inks import Inks
-from orangecontrib.rules.widgets.shared.rule_cells import scaled
 from orangecontrib.rules.widgets.shared.rule_list import RuleList
 from orangecontrib.rules.widgets.viewer.case_pane import CasePane
 from orangecontrib.rules.widgets.viewer.columns import list_columns
@@ -81,7 +81,7 @@ class Panel(QWidget):
         if known.explained is not old.explained:
             self.cases.show_cases(known.cases)
             self.tabs.setTabText(
-                CASES_TAB, f"Cases ({len(known.case):,})" if known.cases else "Cases"
+                CASES_TAB, f"Cases ({len(known.cases.cases):,})" if known.cases else "Cases"
             )
 
     def show_optional_columns(self, lift: bool, significance: bool) -> None:

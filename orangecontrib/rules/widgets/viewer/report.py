@@ -6,9 +6,10 @@ from html import escape
 from AnyQt.QtGui import QColor, QPalette
 from Orange.widgets.widget import OWWidget
 
+from orangecontrib.rules.widgets.shared.cells import Column
 from orangecontrib.rules.widgets.shared.inks import Inks
 from orangecontrib.rules.widgets.shared.reports import report_items
-from orangecontrib.rules.widgets.shared.rule_cells import Column, Outcome
+from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.viewer.case_page import CasePage, class_chip
 from orangecontrib.rules.widgets.viewer.case_pane import case_name
 from orangecontrib.rules.widgets.viewer.inspection import Inspection
