@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from Orange.classification import KNNLearner, NaiveBayesLearner, TreeLearner
 from Orange.data import Table
+from Orange.evaluation import CA
+from Orange.widgets.evaluate.owpredictions import OWPredictions
+from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 
 from orangecontrib.rules import CombinedLearner, ExpertRulesLearner
 from orangecontrib.rules.evaluation.combining import try_combination
@@ -136,3 +139,25 @@ def test_stress(bench, widget, iris, seed):
                     bench.output(widget, output) is None
                 )
             bench.report(widget)
+
+
+def test_works_in_test_and_score_and_in_predictions(bench, widget):
+    choose(widget, Way.EITHER)
+    bench.send(widget, data=DATA, rule_learner=RULES, other_learner=TreeLearner())
+    learner, model = (bench.output(widget, name) for name in ("learner", "model"))
+    assert "CombinedLearner(" in repr(learner)
+
+    scoring = bench.create(OWTestAndScore)
+    scoring.insert_learner(0, learner)
+    bench.send(scoring, train_data=DATA)
+    bench.wait_until(
+        lambda: bench.output(scoring, "evaluations_results") is not None, timeout=60_000
+    )
+    assert CA(bench.output(scoring, "evaluations_results"))[0] > 0.6
+
+    predictions = bench.create(OWPredictions)
+    predictions.insert_predictor(0, model)
+    bench.send(predictions, data=DATA)
+    np.testing.assert_array_equal(
+        bench.output(predictions, "evaluation_results").predicted[0], model(DATA)
+    )

@@ -3,8 +3,10 @@ import random
 
 import numpy as np
 import pytest
-from AnyQt.QtCore import QRectF
-from AnyQt.QtGui import QColor, QImage, QPalette
+from AnyQt.QtCore import QEvent, QPointF, QRectF, Qt
+from AnyQt.QtGui import QColor, QImage, QMouseEvent, QPalette
+from AnyQt.QtTest import QTest
+from AnyQt.QtWidgets import QApplication
 from Orange.classification import KNNLearner, NaiveBayesLearner, TreeLearner
 from Orange.data import Table
 from orangewidget.io import PngFormat
@@ -174,6 +176,36 @@ def test_regions_are_painted_where_they_belong_in_a_dark_theme(dark, bench, tmp_
         widget.tabs.setCurrentIndex(tab)
         PngFormat.write(str(tmp_path / "plot.png"), widget.graph)
         assert QImage(str(tmp_path / "plot.png")).width() > 100
+
+
+def test_dragging_in_the_plot_selects(bench):
+    widget = bench.create(
+        OWCompareModels, {"column_names": ["size", "dose"], "tab": 2, "listing": 1}
+    )
+    widget.resize(widget.sizeHint())
+    widget.show()
+    connect(bench, widget, DATA, RULES)
+    graph, box = widget.rows_view.graph, widget.rows_view.plot.vb
+    start, middle, end = (
+        graph.mapFromScene(box.mapViewToScene(QPointF(x, x))) for x in (-0.2, 4, 10.2)
+    )
+    for kind, point in (
+        (QEvent.MouseButtonPress, start),
+        (QEvent.MouseMove, middle),
+        (QEvent.MouseMove, end),
+        (QEvent.MouseButtonRelease, end),
+    ):
+        button = Qt.NoButton if kind == QEvent.MouseMove else Qt.LeftButton
+        held = Qt.NoButton if kind == QEvent.MouseButtonRelease else Qt.LeftButton
+        places = QPointF(point), QPointF(graph.viewport().mapToGlobal(point))
+        QApplication.sendEvent(
+            graph.viewport(), QMouseEvent(kind, *places, button, held, Qt.NoModifier)
+        )
+        QTest.qWait(20)
+    rows = widget.rows_view.rows
+    assert (
+        selected_ids(bench, widget) == DATA.ids[rows[widget.points.drawable[rows]]].tolist() != []
+    )
 
 
 def test_large_data_is_sampled_and_says_so(bench, widget):

@@ -11,10 +11,16 @@ from Orange.data import DiscreteVariable, Table
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.evaluation.columns import with_metas
-from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, map_jobs, split
+from orangecontrib.rules.evaluation.folds import (
+    NO_FOLD,
+    assign_folds,
+    fold_threads,
+    map_jobs,
+    split,
+)
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.learners.combined import CombinedLearner, CombinedModel, model_name
-from orangecontrib.rules.learners.foreign import Prediction, interruptible
+from orangecontrib.rules.learners.foreign import Prediction
 from orangecontrib.rules.learners.joining import NO_ANSWER, Joint, Policy, RuleAnswers, Who
 
 PARTS = ("Rules", "Model", "Combination")
@@ -131,12 +137,12 @@ class Trial:
             return None
         answers = self.rules.values, self.other.values, self.joint.values
         columns = [
-            (DiscreteVariable(name, self.model.classes), values[rows])
+            (DiscreteVariable(name, self.model.classes), values)
             for name, values in zip(PARTS, answers)
         ]
-        who = np.searchsorted(list(DECIDERS), self.joint.who[rows])
+        who = np.searchsorted(list(DECIDERS), self.joint.who)
         columns.append((DiscreteVariable("Decided by", tuple(DECIDERS.values())), who))
-        return with_metas(self.data[rows], columns)
+        return with_metas(self.data, columns, rows)
 
 
 def try_combination(
@@ -159,6 +165,7 @@ def try_combination(
         weights = np.zeros(len(data))
 
     work = partial(_held_out, learner, data, folds)
+    n_jobs = fold_threads(data, n_jobs)
     joints = map_jobs(work, range(folds.max() + 1), n_jobs, report.part(0.2, 0.9))
     joints.insert(0, model.decide(data[folds == NO_FOLD], report.part(0.9, 0.95)))
     back = np.argsort(np.argsort(folds, kind="stable"))
@@ -167,7 +174,7 @@ def try_combination(
         for side in zip(*((joint.rules, joint.model) for joint in joints))
     )
 
-    seen = [interruptible(partial(seen_rows, part, data), report.part(0.95, 1)) for part in fitted]
+    seen = [seen_rows(part, data, report.part(0.95, 1)) for part in fitted]
     unseen = weights * ~np.any([part.rows for part in seen], axis=0)
     return Trial(
         model,

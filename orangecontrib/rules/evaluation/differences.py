@@ -1,15 +1,15 @@
 """Where cross-validated models err or disagree, and which rule each of them used there."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
-from Orange.data import StringVariable, Table
+from Orange.data import DiscreteVariable, StringVariable, Table, Variable
 
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.phrasebook import Phrasebook, counted
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.evaluation.columns import with_metas
 from orangecontrib.rules.evaluation.folds import NO_FOLD
 from orangecontrib.rules.evaluation.scoring import Score
 
@@ -34,23 +34,22 @@ class Citations:
 
     def __init__(self, score: Score, data: Table, progress: Progress = SILENT) -> None:
         self.score = score
-        # The number of matching rules that speak for the class, and then the first of them.
-        self._keys = np.zeros((len(data), 1 + MOST_CITED), dtype=np.int32)
-        self._books: dict[int, Phrasebook] = {}
+        self.texts = np.full(len(data), "", dtype=object)  # empty for a model without rules
         for fold, rules in enumerate(score.fold_rules):
             if rules is not None:
                 rows = np.flatnonzero(score.folds == fold)
                 part = progress.part(fold / score.n_folds, (fold + 1) / score.n_folds)
                 self._cite(rules, data[rows], rows, part)
-                self._books[fold] = Phrasebook(rules.in_original_units())
 
     def _cite(self, rules: RuleModel, data: Table, rows: np.ndarray, progress: Progress) -> None:
         from orangecontrib.rules.core.reasons import Reasoner, list_members  # loads numba
 
         reasoner, imported = Reasoner(rules), not isinstance(self.score.model, RuleModel)
+        write = cache(partial(_citation, Phrasebook(rules.in_original_units())))
         for reasons in reasoner.blocks(rules.features(data), progress):
             verdict, block = reasons.verdict, rows[reasons.block.rows]
-            keys = np.zeros((len(block), 1 + MOST_CITED), dtype=np.int32)
+            # The number of matching rules that speak for the class, and then the first of them.
+            keys = np.zeros((len(block), 1 + MOST_CITED), dtype=np.int64)
             if reasoner.sums:
                 listed = list_members(reasons.supporting, reasoner.order, len(block), MOST_CITED)
                 keys[:, : listed.shape[1]] = listed
@@ -58,47 +57,34 @@ class Citations:
             else:
                 keys[:, 0], keys[:, 1] = verdict.matched, verdict.rule
             if imported:
-                held_up = reasons.block.unpack(np.bitwise_or.reduce(reasons.doubts))
-                stopped = reasons.block.unpack(np.bitwise_or.reduce(reasons.held_up))
-                differs = verdict.values != self.score.values[block]
-                unknown = held_up | (stopped & ~verdict.matched) | (verdict.rule == BY_SHARES)
-                keys[unknown | differs] = 0, BY_UNKNOWN, 0
-            self._keys[block] = keys
-
-    def texts(self, rows: np.ndarray) -> np.ndarray:
-        """Strings (rows,); empty for a model without rules."""
-        keys = np.column_stack([self.score.folds[rows], self._keys[rows]])
-        codes = np.zeros(len(rows), dtype=np.int64)
-        for column in keys.T - BY_UNKNOWN:
-            codes = np.unique(codes * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
-        examples = np.zeros(codes.max(initial=-1) + 1, dtype=np.int64)
-        examples[codes] = np.arange(len(rows))
-        return np.array([self._text(*key) for key in keys[examples].tolist()], dtype=object)[codes]
-
-    def _text(self, fold: int, n_rules: int, *rules: int) -> str:
-        if (book := self._books.get(fold)) is None:
-            return ""
-        if rules[0] < 0:
-            return {
-                BY_DEFAULT: "(no rule matches)",
-                BY_SHARES: "(none of the rules' columns is known)",
-                BY_UNKNOWN: "(an unknown value, which this model treats in its own way)",
-            }.get(rules[0], "(no matching rule speaks for this class)")
-        if not n_rules and book.model.decision == Decision.NEAREST:
-            return f"(nearest) {book.conditions(rules[0])}"
-        cited = [book.conditions(rule) for rule in rules[:n_rules]]
-        more = [f"and {counted(n_rules - MOST_CITED, 'other rule')}"] * (n_rules > MOST_CITED)
-        return "; ".join([*cited, *more])
+                in_doubt = reasons.block.unpack(np.bitwise_or.reduce(reasons.doubts))
+                held_up = reasons.block.unpack(np.bitwise_or.reduce(reasons.held_up))
+                unknown = in_doubt | (held_up & ~verdict.matched) | (verdict.rule == BY_SHARES)
+                keys[unknown | (verdict.values != self.score.values[block]), :2] = 0, BY_UNKNOWN
+            self.texts[block] = np.fromiter(map(write, *keys.T.tolist()), dtype=object)
 
 
-def with_predictions(
-    data: Table, rows: np.ndarray, models: Sequence[tuple[str, Citations]]
-) -> Table:
-    """These rows, with each named model's held-out prediction and, if it has rules, its rule."""
+def _citation(book: Phrasebook, n_rules: int, *rules: int) -> str:
+    if rules[0] < 0:
+        return {
+            BY_DEFAULT: "(no rule matches)",
+            BY_SHARES: "(none of the rules' columns is known)",
+            BY_UNKNOWN: "(an unknown value, which this model treats in its own way)",
+        }.get(rules[0], "(no matching rule speaks for this class)")
+    if not n_rules and book.model.decision == Decision.NEAREST:
+        return f"(nearest) {book.conditions(rules[0])}"
+    cited = [book.conditions(rule) for rule in rules[:n_rules]]
+    more = [f"and {counted(n_rules - MOST_CITED, 'other rule')}"] * (n_rules > MOST_CITED)
+    return "; ".join([*cited, *more])
+
+
+def prediction_columns(
+    target: DiscreteVariable, models: Sequence[tuple[str, Citations]]
+) -> list[tuple[Variable, np.ndarray]]:
+    """For `with_metas`: each named model's held-out predictions and, if it has any, its rules."""
     columns = []
     for name, citations in models:
-        score = citations.score
-        columns.append((data.domain.class_var.copy(None, name=name), score.values[rows]))
-        if score.rules is not None:
-            columns.append((StringVariable(f"{name}: rule"), citations.texts(rows)))
-    return with_metas(data[rows], columns)
+        columns.append((target.copy(None, name=name), citations.score.values))
+        if citations.score.rules is not None:
+            columns.append((StringVariable(f"{name}: rule"), citations.texts))
+    return columns

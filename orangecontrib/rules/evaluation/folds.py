@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 NO_FOLD = -1
+COPIES_BYTES = 500_000_000  # each running fold holds a copy of the table
 
 
 def assign_folds(data: Table, n_folds: int = 10, seed: int = 0) -> np.ndarray:
@@ -40,6 +41,11 @@ def assign_folds(data: Table, n_folds: int = 10, seed: int = 0) -> np.ndarray:
 def split(data: Table, folds: np.ndarray, fold: int) -> tuple[Table, Table]:
     """The training rows and the held-out rows of a fold."""
     return data[(folds != fold) & (folds != NO_FOLD)], data[folds == fold]
+
+
+def fold_threads(data: Table, n_jobs: int | None) -> int:
+    """`n_jobs`, or by default as many cores as the copies of a large table leave memory for."""
+    return n_jobs or min(thread_count(None), max(COPIES_BYTES // max(8 * data.X.size, 1), 2))
 
 
 def map_jobs(

@@ -18,7 +18,7 @@ RESOLUTION = 160  # cells along a numeric axis
 MAX_CELLS = 40_000_000  # values that one map may ask about; wide data gets a coarser map
 BLOCK_CELLS = 2_000_000
 MAX_FIT_ROWS = 10_000
-SAMPLE_CELLS = 1_000_000  # for choices that the GUI waits for
+SAMPLE_CELLS = 500_000  # for choices that the GUI waits for
 FEW_VALUES = 8  # on which the points of a numeric column would hide each other
 MAX_CATEGORIES = 20  # of a column that is offered first
 
@@ -35,6 +35,14 @@ def sample_rows(n_rows: int, limit: int) -> np.ndarray:
     if n_rows <= limit:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
+
+
+def feature_column(data: Table, variable: Variable) -> np.ndarray:
+    """A copy. `get_column` first indexes the domain, which takes half a second if it is wide."""
+    for index, feature in enumerate(data.domain.attributes):
+        if feature is variable:
+            return np.array(_dense(data.X[:, index]), dtype=float).ravel()
+    return np.array(data.get_column(variable), dtype=float)
 
 
 def span_of(variable: Variable, values: np.ndarray) -> Span:
@@ -62,8 +70,11 @@ def telling_columns(data: Table) -> list[Variable]:
         between = ((members @ X) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0)
         merit = np.nan_to_num(between / (X**2).sum(axis=0), nan=-3)
     merit -= 0.5 * (np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) < FEW_VALUES)
-    merit -= [v.is_discrete and 1 + (len(v.values) > MAX_CATEGORIES) for v in features]
-    return [features[index] for index in sorted(np.argsort(-merit, kind="stable")[:2])]
+    best = np.argsort(-merit, kind="stable")[:100].tolist()
+    best.sort(
+        key=lambda i: features[i].is_discrete and 1 + (len(features[i].values) > MAX_CATEGORIES)
+    )
+    return [features[index] for index in sorted(best[:2])]
 
 
 def fit_on_pair(
@@ -82,7 +93,7 @@ def fit_on_pair(
 def typical_row(data: Table) -> np.ndarray:
     """Each feature's median or commonest category, in a sample of the rows."""
     features = data.domain.attributes
-    X = _dense(data.X[sample_rows(len(data), max(5 * SAMPLE_CELLS // len(features), 50))])
+    X = _dense(data.X[sample_rows(len(data), max(10 * SAMPLE_CELLS // len(features), 50))])
     known = (~np.isnan(X)).sum(axis=0)
     typical = np.sort(X, axis=0)[np.maximum(known - 1, 0) // 2, np.arange(len(features))]
     for index, variable in enumerate(features):

@@ -12,13 +12,19 @@ from Orange.base import Learner, Model, RandomForestModel
 from Orange.data import Table
 
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
-from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, map_jobs, split
+from orangecontrib.rules.evaluation.folds import (
+    NO_FOLD,
+    assign_folds,
+    fold_threads,
+    map_jobs,
+    split,
+)
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.interop.importing import to_rules
 from orangecontrib.rules.learners.combined import CombinedLearner, model_name
-from orangecontrib.rules.learners.foreign import Prediction, fit_any, interruptible, predict_any
+from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any
 
 CONFIDENCE = 0.95
 
@@ -69,8 +75,9 @@ def cross_validate(
 ) -> Score:
     """Score `learner` on stratified folds, which are the same for all learners given one seed."""
     folds = assign_folds(data, n_folds, seed)
-    _refuse_seen_rows(learner, data)
+    _refuse_seen_rows(learner, data, Progress(progress, 0, 0))
     work = partial(_fit_and_predict, learner, data, folds)
+    n_jobs = fold_threads(data, n_jobs)
     whole, *parts = map_jobs(work, range(NO_FOLD, folds.max() + 1), n_jobs, Progress(progress))
 
     values = np.full(len(data), np.nan)
@@ -103,18 +110,18 @@ def accuracy_interval(accuracy: float, weights: np.ndarray) -> tuple[float, floa
     return float(np.clip(centre - reach, 0, accuracy)), float(np.clip(centre + reach, accuracy, 1))
 
 
-def rules_of(model: Model) -> RuleModel | None:
+def rules_of(model: Model, progress: Progress = SILENT) -> RuleModel | None:
     """`model` as rules; None for logistic regression and the like, and for a forest, whose
     paths are too many to read, and to convert in every fold."""
     try:
-        return None if isinstance(model, RandomForestModel) else to_rules(model)
+        return None if isinstance(model, RandomForestModel) else to_rules(model, progress)
     except ValueError:
         return None
 
 
-def _refuse_seen_rows(learner: Learner, data: Table) -> None:
+def _refuse_seen_rows(learner: Learner, data: Table, progress: Progress) -> None:
     for part in learner.fitted_parts if isinstance(learner, CombinedLearner) else ():
-        if seen_rows(part, data).rows.any():
+        if seen_rows(part, data, progress).rows.any():
             raise ValueError(
                 f"Its part '{model_name(part)}' was fitted to rows of this data, so they cannot be "
                 "held out. Combine that part's learner instead."
@@ -137,6 +144,6 @@ def _fit_and_predict(
         train, test = split(data, folds, fold)
     model = fit_any(learner, train, progress.part(0, 0.9))
     progress = progress.part(0.9, 1)
-    rules = interruptible(partial(rules_of, model), progress)
+    rules = rules_of(model, progress)
     prediction = predict_any(model, test, data.domain.class_var.values, progress)
     return _Fitted(prediction, rules, model if fold == NO_FOLD else None)

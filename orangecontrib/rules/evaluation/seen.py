@@ -8,6 +8,7 @@ from Orange.base import Model
 from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import convert
 
 # If this share of the training rows is distinct, an equal row is taken for the same row.
@@ -20,14 +21,14 @@ class Seen(NamedTuple):
     certain: bool  # and on none of the others
 
 
-def seen_rows(model: Model, data: Table) -> Seen:
+def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
     """Orange's models refer to their training table until they are saved; ours never do."""
     nothing = np.zeros(len(data), dtype=bool)
     if isinstance(model, RuleModel):
         if not any(model.prior) and not model.rules.counts.any():
             return Seen(nothing, True)  # written by hand and never counted
         counts = np.vstack([model.rules.counts, model.default.counts])
-        counted = np.allclose(model.count(data), counts, atol=1e-3)
+        counted = np.allclose(model.count(data, progress), counts, atol=1e-3)
         return Seen(nothing | counted, counted)
     tables = (getattr(model, name, None) for name in ("original_data", "instances"))
     training = next((table for table in tables if isinstance(table, Table)), None)
@@ -39,8 +40,8 @@ def seen_rows(model: Model, data: Table) -> Seen:
     # Ids alone will not do: they change when a file is read again, and repeat between runs.
     shared = [variable for variable in training.domain.attributes if variable in data.domain]
     domain = Domain(shared or training.domain.attributes)
-    trained_on = _fingerprints(training, domain)
-    equal = np.isin(_fingerprints(data, domain), trained_on)
+    trained_on = _fingerprints(training, domain, progress.part(0, 0.5))
+    equal = np.isin(_fingerprints(data, domain, progress.part(0.5, 1)), trained_on)
     same = equal & np.isin(data.ids, training.ids)
     if same.any():
         return Seen(same, True)
@@ -49,12 +50,13 @@ def seen_rows(model: Model, data: Table) -> Seen:
     return Seen(nothing, not equal.any())
 
 
-def _fingerprints(data: Table, domain: Domain) -> np.ndarray:
+def _fingerprints(data: Table, domain: Domain, progress: Progress) -> np.ndarray:
     X = convert(data, domain).X
     factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
     step = X.shape[0] if sp.issparse(X) else BLOCK_CELLS // max(X.shape[1], 1)
     prints = [np.empty(0, dtype=np.uint64)]
     for start in range(0, X.shape[0], max(step, 1)):
+        progress(start / X.shape[0])
         block = sp.csr_array(X[start : start + max(step, 1)], dtype=float)
         bits = np.where(np.isnan(block.data), np.nan, block.data).view(np.uint64)
         mixed = (bits ^ (bits >> np.uint64(32)), block.indices, block.indptr)

@@ -72,7 +72,7 @@ class OWCombineModels(OWBackgroundLearner):
         other_model = Input("Other Model", Model)
 
     class Outputs(OWBaseLearner.Outputs):
-        disagreements = Output("Disagreements", Table, dynamic=False)
+        disagreements = Output("Disagreements", Table, dynamic=False, explicit=True)
 
     settings_version = 1
     way = Setting(0)

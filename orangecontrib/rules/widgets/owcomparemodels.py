@@ -1,22 +1,25 @@
 from functools import partial
 from html import escape
-from typing import Any
 
 import numpy as np
 from AnyQt.QtCore import QEvent, QModelIndex, QSize, Qt
 from AnyQt.QtWidgets import QApplication, QTabWidget, QWidget
 from Orange.base import Learner
-from Orange.data import Table
+from Orange.data import DiscreteVariable, Table
 from Orange.data.util import get_unique_names_duplicates
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME, create_annotated_table
+from Orange.widgets.utils.annotated_data import (
+    ANNOTATED_DATA_FEATURE_NAME,
+    ANNOTATED_DATA_SIGNAL_NAME,
+)
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.rows import check_training_data, row_weights
-from orangecontrib.rules.evaluation.differences import Citations, with_predictions
+from orangecontrib.rules.evaluation.columns import with_metas
+from orangecontrib.rules.evaluation.differences import Citations, prediction_columns
 from orangecontrib.rules.evaluation.regions import MAX_FIT_ROWS
 from orangecontrib.rules.widgets.comparison import scores
 from orangecontrib.rules.widgets.comparison.choosers import LISTINGS, PairChooser
@@ -298,8 +301,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
 
     def _list_anew(self) -> None:
         self.selection = None
-        self.tabs.setCurrentIndex(2)
         self._show_rows()
+        self.tabs.setCurrentIndex(2)
 
     def _show_rows(self, send: bool = True) -> None:
         listed = self.pair.listed(self.entries, self.data, self.listing)
@@ -324,19 +327,20 @@ class OWCompareModels(OWWidget, BackgroundMixin):
 
     def commit(self) -> None:
         data, rows, selected, annotated = self.data, self.selected, None, None
-        models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
-        if data is not None and len(rows):
-            selected = LazyValue[Table](
-                partial(with_predictions, data, rows, models), length=len(rows)
-            )
         if data is not None:
-
-            def annotate() -> Any:
-                return create_annotated_table(
-                    with_predictions(data, np.arange(len(data)), models), rows
+            models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
+            columns = prediction_columns(data.domain.class_var, models)
+            flags = np.zeros(len(data))
+            flags[rows] = 1
+            marked = [
+                *columns,
+                (DiscreteVariable(ANNOTATED_DATA_FEATURE_NAME, ("No", "Yes")), flags),
+            ]
+            annotated = LazyValue[Table](partial(with_metas, data, marked), length=len(data))
+            if len(rows):
+                selected = LazyValue[Table](
+                    partial(with_metas, data, columns, rows), length=len(rows)
                 )
-
-            annotated = LazyValue[Table](annotate, length=len(data))
         self.Outputs.selected_data.send(selected)
         self.Outputs.annotated_data.send(annotated)
 
@@ -347,6 +351,7 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         report_items(self, "Data", [("Rows", len(self.data)), ("Target", target)])
         self.scores_view.report_to(self, "Scores")
         tab = self.tab
+        self.rows_view.draw()
         if not self.testAttribute(Qt.WA_Resized):
             self.resize(self.sizeHint())
         for index, title in enumerate(TABS):

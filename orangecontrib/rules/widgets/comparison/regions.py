@@ -27,7 +27,7 @@ from orangecontrib.rules.widgets.shared.scatter import (
 )
 
 ZOOM_SETTLES_MS = 250
-POINTS_IN_ALL = 6000  # over all panels, so that they redraw at once
+POINTS_IN_ALL = 4000  # over all panels, so that they redraw at once
 
 
 class Painter(QObject, ConcurrentMixin):
@@ -83,6 +83,7 @@ class Panel(QGraphicsWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.caption, self.plot = Caption(bold=True), Caption(), ScatterPlot()
+        self.limit = 0  # of the points drawn
         self.plot.setMinimumSize(60, 60)
         layout = QGraphicsGridLayout(self)
         layout.setContentsMargins(0, 0, 4, 0)
@@ -128,16 +129,20 @@ class RegionsView(GraphicsView):
         while len(self.panels) > len(self._entries):  # kept, since plots are slow to make
             self._spare.append(self.panels.pop())
             self._spare[-1].hide()
+            self._spare[-1].plot.show_points(None)
         while len(self.panels) < len(self._entries):
             self.panels.append(self._spare.pop() if self._spare else self._new_panel())
             self.panels[-1].show()
         self._arrange()
         self.legend.set_entries(class_entries(points.target) if points and entries else ())
         self._following = True
+        limit = min(self.limit, 0 if points is None else len(points.labels))
         for panel, entry in zip(self.panels, self._entries):
             assert points is not None
-            panel.plot.show_points(points, self.limit, POINT_SIZE - 1)
-            panel.plot.ring(self._selected, self.limit)
+            if panel.plot.points is not points or panel.limit != limit:
+                panel.plot.show_points(points, limit, POINT_SIZE - 1)
+                panel.plot.ring(self._selected)
+                panel.limit = limit
             if zoom is not None:
                 panel.plot.vb.setRange(xRange=zoom[0], yRange=zoom[1], padding=0)
             self.show_picture(entry)
@@ -158,7 +163,7 @@ class RegionsView(GraphicsView):
     def ring(self, rows: np.ndarray) -> None:
         self._selected = rows
         for panel in self.panels:
-            panel.plot.ring(rows, self.limit)
+            panel.plot.ring(rows)
 
     def reset_zoom(self) -> None:
         for panel in self.panels[:1]:

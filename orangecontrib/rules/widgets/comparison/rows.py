@@ -25,7 +25,7 @@ from orangecontrib.rules.widgets.shared.scatter import (
 
 NO_ROWS = np.empty(0, dtype=np.int64)
 MAX_DETAIL = 600  # characters
-MAX_SHOWN_RUNS = 500  # Qt is slow with more stretches of selected rows; the plot shows them all
+MAX_SHOWN_RUNS = 500  # Qt is slow with more stretches of selected rows
 
 
 class _Cells(Sequence[Sequence[str]]):
@@ -45,7 +45,7 @@ class _Cells(Sequence[Sequence[str]]):
         if index not in self._written:
             row, classes = self._rows[index], self._data.domain.class_var.values
             values = self._data.Y[row], *(cited.score.values[row] for cited in self._citations)
-            rules = [c.texts(row[None])[0] for c in self._citations if c.score.rules is not None]
+            rules = [c.texts[row] for c in self._citations if c.score.rules is not None]
             self._written[index] = [str(row + 1), *(classes[int(v)] for v in values), *rules]
         return self._written[index]
 
@@ -56,7 +56,7 @@ class RowsView(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Vertical, childrenCollapsible=False)
         self.rows = self._selection = NO_ROWS
-        self._quiet = False
+        self._quiet = self._drawn = False
         self.graph, self.plot, self.legend = GraphicsView(), ScatterPlot(selects=True), Legend()
         page = pg.GraphicsWidget()
         layout = QGraphicsGridLayout(page)
@@ -99,8 +99,19 @@ class RowsView(QSplitter):
         if points is not self.plot.points:
             self.plot.show_points(points, limit=0)
         self.legend.set_entries(class_entries(points.target) if points else ())
+        self._drawn = False
+        if self.isVisible():
+            self.draw()
+
+    def showEvent(self, event: Any) -> None:
+        super().showEvent(event)
+        self.draw()
+
+    def draw(self) -> None:
+        """Drawing waits until the plot is seen, since the list changes with every result."""
+        points, self._drawn = None if self._drawn else self.plot.points, True
         if points is not None:
-            listed = points.sample(rows)
+            listed = points.sample(self.rows)
             drawn = np.concatenate([np.setdiff1d(points.sample(), listed), listed])
             faded = np.arange(len(drawn)) < len(drawn) - len(listed)
             self.plot.draw(drawn, np.where(faded, POINT_SIZE - 1, POINT_SIZE + 1), faded)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
+from AnyQt.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
 from AnyQt.QtGui import QFont
 from AnyQt.QtWidgets import QHeaderView, QLabel, QTableView, QWidget
 from Orange.widgets.widget import OWWidget
@@ -80,6 +80,8 @@ class FiguresView(QTableView):
         super().__init__(wordWrap=False, showGrid=False, alternatingRowColors=True)
         self.figures = FiguresModel(self, columns, n_texts)
         self.setModel(self.figures)
+        # A header that shares the selection asks about every selected row whenever it is painted.
+        self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.figures, self))
         self.setSelectionMode(QTableView.NoSelection)
         self.setFocusPolicy(Qt.NoFocus)
         self.verticalHeader().hide()

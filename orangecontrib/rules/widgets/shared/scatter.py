@@ -17,9 +17,16 @@ from AnyQt.QtWidgets import QGraphicsPixmapItem, QGraphicsWidget, QSizePolicy
 from Orange.data import DiscreteVariable, Table, Variable
 from Orange.widgets.visualize.owscatterplotgraph import AxisItem
 
-from orangecontrib.rules.evaluation.regions import Regions, Span, sample_rows, span_of
+from orangecontrib.rules.evaluation.regions import (
+    Regions,
+    Span,
+    feature_column,
+    sample_rows,
+    span_of,
+)
 
 MAX_POINTS = 2000
+MAX_RINGS = 500
 MAX_LEGEND_ENTRIES = 12
 MAX_TICK_CHARACTERS = 16
 JITTER = 0.32
@@ -41,7 +48,7 @@ class Points:
 
     @classmethod
     def of(cls, data: Table, x: Variable, y: Variable) -> "Points":
-        columns = [np.array(data.get_column(variable), dtype=float) for variable in (x, y)]
+        columns = [feature_column(data, variable) for variable in (x, y)]
         spans = span_of(x, columns[0]), span_of(y, columns[1])
         rng = np.random.default_rng(0)
         for variable, column in zip((x, y), columns):
@@ -161,10 +168,10 @@ class ScatterPlot(pg.PlotItem):
         # Each distinct size is rendered once, so keep them few.
         self.dots.setData(x=x, y=y, size=np.round(sizes), pen=pens[style], brush=brushes[style])
 
-    def ring(self, rows: np.ndarray, limit: int = MAX_POINTS) -> None:
-        """Mark these rows, as for a selection."""
+    def ring(self, rows: np.ndarray) -> None:
+        """Mark these rows, or a sample of them, as for a selection."""
         if self.points is not None:
-            x, y = self.points.positions[self.points.sample(rows, limit)].T
+            x, y = self.points.positions[self.points.sample(rows, MAX_RINGS)].T
             self.rings.setData(x=x, y=y, pen=self._ring_pen(), brush=None, size=POINT_SIZE + 5)
 
     def show_regions(self, regions: Regions | None, colours: np.ndarray | None = None) -> None:
