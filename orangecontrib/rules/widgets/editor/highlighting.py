@@ -44,7 +44,7 @@ class Highlighter(QSyntaxHighlighter):
         self._editor = editor
         self._first_line = 0
         self._catching_up = QTimer(self, singleShot=True, interval=0, timeout=self._catch_up)
-        editor.verticalScrollBar().valueChanged.connect(lambda _: self._catching_up.start())
+        editor.updateRequest.connect(self._notice_scrolling)
 
     def highlightBlock(self, text: str | None) -> None:
         if not text or abs(self.currentBlock().blockNumber() - self._first_line) > _NEARBY:
@@ -59,6 +59,10 @@ class Highlighter(QSyntaxHighlighter):
                 style.setFontWeight(QFont.Bold if role in ("keyword", "tune") else QFont.Normal)
                 self.setFormat(units(text[: word.start]), units(word.text), style)
             in_counts &= word.kind != "]"
+
+    def _notice_scrolling(self, *_: object) -> None:
+        if self._editor.firstVisibleBlock().blockNumber() != self._first_line:
+            self._catching_up.start()
 
     def _catch_up(self) -> None:
         self._first_line = self._editor.firstVisibleBlock().blockNumber()
