@@ -140,6 +140,8 @@ class OWRulesIS(OWBackgroundLearner):
         self.learner = self.model = None  # so that `handleNewSignals` renews both
 
     def load(self, path: str) -> None:
+        if self.learner is None:
+            self.cancel()  # the reading of another file
         self.memory_path, self.loaded = os.path.abspath(path) if path else "", None
         self.settings_changed()
 

@@ -18,6 +18,7 @@ from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network
 from orangecontrib.rules.search.screening import column_blocks
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
+COMMON_REPEATS = 0.05  # above this share of equal rows, a row may well recur by chance
 ROUNDING = 1e-9  # share of a row's weight that is no new weight
 
 
@@ -36,20 +37,28 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
     X, y = _in_domain(data, rows, domain)
     marks = fingerprint(X, y, domain, progress=progress)
     weights = weights[rows]
+    id_columns = _id_columns(data.domain, memory)
+    tags = np.zeros(len(rows), dtype=np.uint64)
+    for name in id_columns:
+        tags = _mix(tags + _keys(list(map(str, data.get_column(name)[rows]))), ODD)
     if memory is not None:
-        weights = _unseen_weights(marks, weights, memory)
+        known = memory.fingerprints + memory.state["tag"] if id_columns else memory.fingerprints
+        weights = _unseen_weights(marks + tags, weights, known, memory.data.W)
         new = np.flatnonzero(weights)
+        tags, id_columns = tags[new], id_columns if len(new) else memory.id_columns
         X, y, marks, weights, rows = X[new], y[new], marks[new], weights[new], rows[new]
 
     state = np.zeros(len(rows), dtype=STATE)
-    state["founder"] = UNBOUND
+    state["founder"], state["tag"] = UNBOUND, tags
     _, first, group = np.unique(marks, return_index=True, return_inverse=True)
     state["weight"][first] = np.bincount(group, weights)
     places = np.full(len(data), -1)
     places[rows] = np.arange(len(rows)) + (0 if memory is None else len(memory.data))
     if memory is None:
         table = make_table(domain, X, y, weights)
-        return Network(table, state, marks, np.arange(0), {}, recipes_of(domain)), places
+        return Network(
+            table, state, marks, np.arange(0), {}, recipes_of(domain), id_columns
+        ), places
 
     old_X, old_y = _in_domain(memory.data, np.arange(len(memory.data)), domain)
     if sp.issparse(X) or sp.issparse(old_X):
@@ -61,6 +70,7 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
         data=make_table(domain, X, np.append(old_y, y), np.append(memory.data.W, weights)),
         state=np.concatenate([memory.state, state]),
         fingerprints=np.append(memory.fingerprints, marks),
+        id_columns=id_columns,
     ), places
 
 
@@ -80,6 +90,13 @@ def admission_notes(data: Table, memory: Network, places: np.ndarray) -> list[No
     n_known = int(np.count_nonzero(row_weights(data))) - n_new
     text = f"Rows in memory: {len(memory.data):,}; new: {n_new:,}; seen before: {n_known:,}."
     notes = [Note(text)]
+    repeats = (memory.state["weight"] == 0).mean() > COMMON_REPEATS
+    if n_known and repeats and data is not memory.data and not _id_columns(data.domain, memory):
+        text = (
+            f"{n_known:,} rows equal remembered ones and were not counted again. If they are "
+            "other cases, give all tables a text meta column that identifies each case."
+        )
+        notes.append(Note(text, True))
     remembered = {variable.name for variable in memory.data.domain.attributes}
     if extra := [v.name for v in data.domain.attributes if v.name not in remembered]:
         notes.append(Note(f"Ignored because the memory lacks them: {_listed(extra)}.", True))
@@ -140,6 +157,13 @@ def _recipe(variable: Variable) -> str:
     if isinstance(step, Discretizer):
         return f"{earlier} discretized {' '.join(f'{point:.12g}' for point in step.points)}"
     return earlier
+
+
+def _id_columns(domain: Domain, memory: Network | None) -> tuple[str, ...]:
+    texts = tuple(sorted(meta.name for meta in domain.metas if meta.is_string))
+    if memory is None:
+        return texts
+    return memory.id_columns if set(memory.id_columns) <= set(texts) else ()
 
 
 def _shared_domain(memory: Network, domain: Domain) -> Domain:
@@ -205,12 +229,14 @@ def _renumber(codes: np.ndarray, before: Variable, after: Variable) -> np.ndarra
     return table[np.fmin(codes, len(before.values)).astype(int)]
 
 
-def _unseen_weights(marks: np.ndarray, weights: np.ndarray, memory: Network) -> np.ndarray:
+def _unseen_weights(
+    marks: np.ndarray, weights: np.ndarray, old_marks: np.ndarray, old_weights: np.ndarray
+) -> np.ndarray:
     """Of equal rows, only the weight beyond what the memory has of them is new."""
     order = np.argsort(marks, kind="stable")
     ordered = marks[order]
-    found = np.minimum(ordered.searchsorted(memory.fingerprints), len(marks) - 1)
-    known = np.bincount(found, memory.data.W * (ordered[found] == memory.fingerprints), len(marks))
+    found = np.minimum(ordered.searchsorted(old_marks), len(marks) - 1)
+    known = np.bincount(found, old_weights * (ordered[found] == old_marks), len(marks))
     first, totals = ordered.searchsorted(ordered), weights[order].cumsum()
     beyond = totals - (totals - weights[order])[first] - known[first]
     unseen = np.empty(len(marks))

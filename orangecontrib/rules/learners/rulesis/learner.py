@@ -1,5 +1,6 @@
 """The RULES-IS learner."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -10,16 +11,17 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import RulesWarning
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.base import Fit, RuleLearner, check_range
+from orangecontrib.rules.learners.base import NO_RULES, Fit, RuleLearner, check_range
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.antibodies import active_rules
 from orangecontrib.rules.learners.rulesis.antigens import admission_notes, admit
 from orangecontrib.rules.learners.rulesis.network import Digest, Network
 from orangecontrib.rules.search.binning import bin_table
 
-# Simplified rules are made anew once the rows, or the errors on them, have grown by these shares.
-MORE_ROWS, MORE_ERRORS = 0.1, 0.05
+MORE_ROWS = 0.25  # growth at which simplified rules are made anew, even if they do well
+OPTIMISM = 1.5  # how many times its training errors a good rule set may make on new rows
 MAX_TOLERANCE = 0.49
 
 
@@ -58,7 +60,10 @@ class RulesISLearner(RuleLearner):
         """As a call, but also returns the network, which can be another learner's `memory`."""
         fit = self.prepare(data, progress_callback, observer)
         model, network = self._learn(fit)
-        return self.finish(model, fit, data), network
+        model = self.finish(model, fit, data)
+        for text in [note.text for note in model.notes if note.warning and note != NO_RULES]:
+            warnings.warn(text, RulesWarning, stacklevel=2)
+        return model, network
 
     def learn(self, fit: Fit) -> RuleModel:
         return self._learn(fit)[0]
@@ -87,11 +92,12 @@ class RulesISLearner(RuleLearner):
             notes += binned.notes
             binned = replace(binned, domain=domain)
 
-        narrator = fit.observer and Narrator(
-            fit.observer, network, places, progress.part(0.15, 0.15)
-        )
-        stage = progress.part(0.15, 0.15 if narrator else 0.5)
-        respond(network, self.noise_tolerance, stage, self.n_jobs, narrator and narrator.narrate)
+        stage, narrator = progress.part(0.15, 0.5), None
+        if fit.observer is not None:
+            stage = stage.part(0, 0)  # a narrator cannot tell how far it is, but can be cancelled
+            narrator = Narrator(fit.observer, network, places, stage)
+        narrate = narrator.narrate if narrator else None
+        respond(network, self.noise_tolerance, stage, self.n_jobs, narrate)
         if narrator:
             narrator.settled()
 
@@ -123,7 +129,9 @@ def _still_good(network: Network, memory: Network) -> Digest | None:
         return None
     model = _counted(network, data.domain, digest.rules, digest.scales, SILENT)
     errors = digest.later_errors + _errors(model, network, new)
-    return None if errors > MORE_ERRORS * digest.errors else replace(digest, later_errors=errors)
+    expected = digest.errors * max(data.W.sum() / digest.weight - 1, 0)
+    surprised = errors > OPTIMISM * expected + 2 * expected**0.5
+    return None if surprised else replace(digest, later_errors=errors)
 
 
 def _active_layer(network: Network, progress: Progress) -> tuple[Rule, ...]:

@@ -17,6 +17,7 @@ UNBOUND = -1
 # it, and its ancestors are the boxes around the first few of them, so no box needs storing.
 STATE = np.dtype(
     [
+        ("tag", "<u8"),  # a hash of the row's `id_columns`
         ("weight", "<f8"),  # the first of a table's equal rows is their antigen; the rest have 0
         ("founder", "<i8"),  # the first antigen of the antibody that binds it, or UNBOUND
         ("rank", "<i8"),  # how many antigens that antibody had bound before this one
@@ -52,6 +53,7 @@ class Network:
     columns: np.ndarray  # int64: the attributes that antibodies look at
     cuts: dict[Path, Cut]
     recipes: dict[str, str]  # by name, how a rescaled column was computed
+    id_columns: tuple[str, ...]  # text metas that all rows came with; they tell equal rows apart
     digest: Digest | None = None
 
     def __repr__(self) -> str:

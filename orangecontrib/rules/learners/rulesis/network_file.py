@@ -34,7 +34,7 @@ EXTENSION = ".immune"
 SIGNATURE, VERSION = "Orange3-Rules immune network, version", 1
 NOTICE = "This file holds the training rows. Share it only as you would share the data."
 MAX_HEADER = 16 << 20  # characters
-MAX_BYTES = 1 << 30  # of arrays; about 3.5 million rows of 30 columns
+MAX_BYTES = 1 << 30  # of arrays; about 3 million rows of 30 columns
 CHUNK = 1 << 24  # characters decoded between two chances to cancel
 
 
@@ -53,6 +53,7 @@ def save_network(network: Network, path: str | os.PathLike[str]) -> None:
         "columns": network.columns.tolist(),
         "cuts": [[path, column, repr(at)] for path, (column, at) in network.cuts.items()],
         "recipes": network.recipes,
+        "id_columns": network.id_columns,
         "digest": digest and vars(digest) | {"rules": list(map(_describe_rule, digest.rules))},
     }
     arrays = [data.Y, data.W, network.state]
@@ -154,6 +155,7 @@ def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> 
         np.unique(np.array(columns, dtype=np.int64)),
         cuts,
         {_text(name): _text(recipe) for name, recipe in header["recipes"].items()},
+        tuple(map(_text, header["id_columns"])),
         None if header["digest"] is None else _digest(header["digest"], domain),
     )
 
@@ -224,7 +226,8 @@ def _digest(stored: dict[str, Any], domain: Domain) -> Digest:
         rules.append(Rule(tuple(parts), target))
     scales = {variables[name].name: _number(scale) for name, scale in stored["scales"].items()}
     _require(all(scale > 0 for scale in scales.values()), "a scale is impossible")
-    amounts = (_number(stored[name]) for name in ("weight", "errors", "later_errors"))
+    amounts = [_number(stored[name]) for name in ("weight", "errors", "later_errors")]
+    _require(amounts[0] > 0 and min(amounts) >= 0, "a weight is impossible")
     return Digest(tuple(rules), scales, *amounts)
 
 
