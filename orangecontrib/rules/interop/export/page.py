@@ -40,7 +40,10 @@ td, pre {{ white-space: pre-wrap; overflow-wrap: break-word; }}
 b, small {{ font-size: 85%; opacity: .7; }}
 .number {{ text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }}
 .dot {{ display: inline-block; width: .8em; height: .8em; border-radius: 50%; margin-right: .4em; }}
-.bar {{ display: flex; width: 9em; height: .9em; margin-top: .3em; }}
+.number small {{ margin-left: .5em; }}
+.phrase {{ display: inline-block; }}
+.share {{ width: 9em; min-width: 9em; }}
+.bar {{ display: flex; height: .9em; margin-top: .3em; }}
 .dot, .bar {{ print-color-adjust: exact; -webkit-print-color-adjust: exact; }}
 {colours}
 </style>
@@ -106,7 +109,8 @@ def _paragraphs(model: RuleModel, counted: bool) -> Iterator[str]:
 def _rule_cells(model: RuleModel, printer: Printer, index: int, rule: Rule) -> Iterator[str]:
     is_default = rule is model.default
     opening = "ELSE IF" if index and model.decision == Decision.FIRST_MATCH else "IF"
-    phrases = " <b>AND</b> ".join(map(escape, printer.phrases(rule.conditions))) or "TRUE"
+    spans = (f'<span class="phrase">{escape(p)}</span>' for p in printer.phrases(rule.conditions))
+    phrases = " <b>AND</b> ".join(spans) or "TRUE"
     wording = "<b>ELSE</b>" if is_default else f"<b>{opening}</b> {phrases}"
     yield f'<td class="number">{"" if is_default else index + 1}</td>'
     yield f"<td>{wording}{' <small>(expert)</small>' * rule.expert}</td>"
@@ -132,7 +136,7 @@ def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule
         record = f"{_rows(evidence.correct[index])} of {_rows(evidence.labelled[index])}"
         record += f" <small>{100 * low:.0f}–{high:.0%}</small>"
     bar = f'<div class="bar" role="img" title="{title}">{parts}</div>'
-    return [f"<td>{bar}</td>", f'<td class="number">{record}</td>']
+    return [f'<td class="share">{bar}</td>', f'<td class="number">{record}</td>']
 
 
 def _class(model: RuleModel, index: int) -> str:
