@@ -1,19 +1,45 @@
+import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from setuptools import find_namespace_packages, setup
+from setuptools.command.build_py import build_py
+
+ROOT = Path(__file__).parent
+
+
+class BuildWithManual(build_py):
+    """Ship the manual as HTML, so that F1 works offline."""
+
+    def run(self) -> None:
+        super().run()
+        base = ROOT if self.editable_mode else Path(self.build_lib)
+        with TemporaryDirectory() as cache:
+            places = [cache, ROOT / "doc", base / "orangecontrib" / "rules" / "help"]
+            subprocess.run([sys.executable, "-m", "sphinx", "-q", "-d", *places], check=True)
+
 
 setup(
+    cmdclass={"build_py": BuildWithManual},
     name="Orange3-Rules",
     version="0.1.0",
     description="Readable IF-THEN rules for Orange, with honest evidence beside each rule.",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "rule induction", "interpretable machine learning"],
     python_requires=">=3.11",
-    packages=find_namespace_packages(include=["orangecontrib.*"], exclude=["*.__pycache__"]),
+    packages=find_namespace_packages(
+        include=["orangecontrib.*"], exclude=["*.__pycache__", "*.help*", "*.icons"]
+    ),
     package_data={
-        "orangecontrib.rules": ["core/*.lark", "widgets/icons/*.svg", "tutorials/*.*"],
+        "orangecontrib.rules": [
+            "core/*.lark",
+            "widgets/icons/*.svg",
+            "tutorials/*.ows",
+            "tutorials/*.tab",
+        ],
     },
     install_requires=[
         "Orange3>=3.39",

@@ -8,4 +8,6 @@ ICON = "icons/Category.svg"
 BACKGROUND = "#BFE3D0"
 PRIORITY = 100
 
-WIDGET_HELP_PATH = (((Path(__file__).parents[1] / "help" / "index.html").as_uri(), None),)
+# Built from `doc/` when the package is. The canvas reads the path as a format string.
+_HELP_INDEX = str(Path(__file__).parents[1] / "help" / "index.html")
+WIDGET_HELP_PATH = ((_HELP_INDEX.replace("{", "{{").replace("}", "}}"), None),)
