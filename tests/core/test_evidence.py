@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from Orange.classification import LogisticRegressionLearner
+from Orange.classification import NaiveBayesLearner
 from Orange.data import Domain, Table
 from Orange.preprocess import Normalize
 from scipy.stats import binomtest
@@ -169,7 +169,8 @@ def test_rule_features_are_computed_again_for_new_rows(small_blocks):
     domain = pickle.loads(pickle.dumps(made.domain))
     assert domain == made.domain and hash(domain[0]) == hash(made.domain[0])
     np.testing.assert_array_equal(new.transform(domain).X, model.matches(new))
-    assert (LogisticRegressionLearner()(made)(new) == new.Y).mean() > 0.85
+    for learner in (NaiveBayesLearner(), CN2PlusLearner()):
+        assert (learner(made)(new) == new.Y).mean() > 0.85
 
 
 def test_features_of_other_rules_are_other_columns():
