@@ -104,7 +104,7 @@ def _from_tree(
 def _from_sklearn(model: Any, progress: Progress) -> RuleModel:
     estimator, tests = model.skl_model, trees.Tests()
     members = getattr(estimator, "estimators_", [estimator])
-    grown = []
+    grown: list[trees.Tree] = []
     for member in members:
         progress(len(grown) / len(members) / 3)
         classes = estimator.classes_.astype(int)

@@ -55,7 +55,8 @@ def comparison(column: str, op: Op, value: float) -> Condition:
 
 def native_tree(root: Any, tests: Tests) -> Tree:
     """An inner node decides too if a branch is empty: after its children, it gets the rest."""
-    parents, ways_in, counts, deciding = [], [], [], []
+    parents: list[int] = []
+    ways_in, counts, deciding = [], [], []
     pending = [(root, -1, -1)]
     while pending:
         node, parent, way_in = pending.pop()

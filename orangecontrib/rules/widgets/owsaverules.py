@@ -34,6 +34,7 @@ class OWSaveRules(OWSaveBase, BackgroundMixin):
     settings_version = 1
     table = Setting(DEFAULT_TABLE, schema_only=True)
 
+    filter: str
     filters = {f"{form.title} (*{form.extension})": key for key, form in FORMATS.items()}
 
     class Error(OWSaveBase.Error):

@@ -245,7 +245,8 @@ def clips_program(model: RuleModel, progress: Progress) -> str:
 
 def slot_names(columns: Iterable[str]) -> dict[str, str]:
     """A distinct symbol for each column, as near to its name as CLIPS allows."""
-    slots, taken = {}, {"id"}
+    slots: dict[str, str] = {}
+    taken = {"id"}
     for name in columns:
         stem = re.sub(r"\W+", "-", name).strip("-")
         slot = stem = stem if stem[:1].isalpha() else f"column-{stem}"

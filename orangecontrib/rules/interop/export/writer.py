@@ -37,8 +37,9 @@ class Writer(ABC):
 
     def rules(self) -> dict[int, str]:
         """By rule number, in the order in which rules claim rows, when each one matches."""
-        plan, written = self.plan, {}
-        parts = []
+        plan = self.plan
+        written: dict[int, str] = {}
+        parts: list[list[str]] = []
         for terms in plan.terms:
             plan.progress(len(parts) / len(plan.terms) / 2)
             parts.append([self.term(term) for term in terms])
