@@ -1,7 +1,7 @@
 """The evidence about single rows: rules for and against a label, and the nearest rows."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ N_FOLDS, MOST_TRAINING_ROWS = 4, 5_000
 MOST_CELLS = 600_000  # training rows times classes, by which a pool's memory grows
 POOL = PoolSettings(n_trees=40, restart_every=1, confidence=0)
 MOST_RULES, MOST_TESTS, COST_OF_A_TEST, FEWEST_ROWS = 3, 8, 0.04, 2
+MOST_COUNTED_ROWS = 100_000
 N_NEIGHBOURS, MEASURED_COLUMNS, SHOWN_COLUMNS = 5, 20, 12
 NOTABLE_GAP = 0.5  # standard deviations
 
@@ -32,7 +33,7 @@ def _nothing() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Case:
-    """The rules match the row, were grown without it, and count all rows but it."""
+    """The rules match the row, were grown without it, and count other rows only."""
 
     row: int
     rules_against: tuple[Rule, ...] = ()
@@ -64,6 +65,11 @@ class Casebook:
         self.docket = docket = Docket.of(data, progress.part(0, 0.1))
         self.binned = docket.binned(np.ones(len(docket.y), dtype=bool), progress.part(0.1, 0.5))
         self.geometry = Geometry(self.binned, progress.part(0.5, 0.5))
+        some = slice(MOST_COUNTED_ROWS)  # the docket's order is as good as random
+        self._counted = replace(
+            self.binned, codes=self.binned.codes[:, some], y=docket.y[some], w=docket.w[some]
+        )
+        self._class_weights = self.binned.class_weights()
         self.folds = docket.folds(N_FOLDS, seed)
         self.forests: list[list[_Tree]] = [[] for _ in range(N_FOLDS)]
         self.weights = np.zeros(self.binned.n_columns)
@@ -144,7 +150,8 @@ class Casebook:
         return self._best(against, position, False), self._best(in_favour, position, True)
 
     def _best(self, paths: list[list[int]], position: int, agreeing: bool) -> tuple[Rule, ...]:
-        binned, rules = self.binned, []
+        binned, rules = self._counted, []
+        shares = self._class_weights / self._class_weights.sum()
         seen: list[set[int]] = []
         for tests in paths:
             columns = {test >> COLUMN_SHIFT for test in tests}
@@ -152,11 +159,14 @@ class Casebook:
                 continue  # it would say the same again
             seen.append(columns)
             covered = binned.cover(tests)
-            covered[position] = False
+            covered[position : position + 1] = False
             counts = np.bincount(binned.y[covered], binned.w[covered], binned.n_classes)
             label = int(counts.argmax())
             decisive = (counts == counts[label]).sum() == 1 and counts[label] >= FEWEST_ROWS
-            if decisive and (label == binned.y[position]) == agreeing:
+            telling = (
+                wilson_interval(counts[[label]], counts.sum(keepdims=True))[0][0] > shares[label]
+            )
+            if decisive and telling and (label == self.docket.y[position]) == agreeing:
                 conditions = simplify(binned.conditions(tests), binned.domain)
                 wide = tuple(binned.widen(counts).tolist())
                 rules.append(Rule(conditions, binned.class_name(label), wide))

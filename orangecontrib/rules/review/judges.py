@@ -11,6 +11,7 @@ from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
 from orangecontrib.rules.learners.foreign import fit_any, predict_any
 from orangecontrib.rules.review import companions
+from orangecontrib.rules.review.blas import SERIAL_BLAS
 from orangecontrib.rules.review.companions import Lesson
 from orangecontrib.rules.review.docket import Docket
 from orangecontrib.rules.review.geometry import Geometry
@@ -45,9 +46,9 @@ def held_out_scores(
         n_folds = min(LEARNER_FOLDS, n_rows)
         folds = docket.folds(n_folds, seed)
         work = partial(_ask_learner, docket, folds, learner)
-    answers = map_jobs(
-        work, range(n_folds), fold_threads(docket.data, n_jobs), progress.part(0.2, 1)
-    )
+    n_threads = fold_threads(docket.data, n_jobs)
+    with SERIAL_BLAS:
+        answers = map_jobs(work, range(n_folds), n_threads, progress.part(0.2, 1))
     scores = np.empty((len(answers[0]), n_rows, len(docket.classes)), dtype=np.float32)
     for fold, answer in enumerate(answers):
         scores[:, folds == fold] = answer

@@ -23,7 +23,7 @@ from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours
 MOST_CLASSES = 4
 MOST_DECISIONS = 10
 BAR_STEPS = 33
-MOST_LETTERS = 24
+MOST_LETTERS, MOST_CATEGORY_LETTERS = 24, 12
 
 
 class CaseView(QSplitter):
@@ -89,7 +89,8 @@ class _Page:
         cells = [self._cell(self._class(label, True), label != self.label) for label in labels]
         yield _line(f"<b>{_short(self.index.target)}</b>", cells)
         for variable, values, differs in zip(case.columns, case.values, case.differs):
-            texts = [_short(variable.str_val(value)) for value in values]
+            most = MOST_CATEGORY_LETTERS if variable.is_discrete else MOST_LETTERS
+            texts = [_short(variable.str_val(value), most) for value in values]
             signs = np.select([values > values[0], values < values[0]], ["▴", "▾"], "≠")
             cells = [
                 self._cell(
@@ -178,5 +179,5 @@ def _fill(steps: int, colour: QColor) -> str:
     return f'<span style="background-color: {colour.name()}">{"&nbsp;" * steps}</span>'
 
 
-def _short(text: str) -> str:
-    return escape(text if len(text) <= MOST_LETTERS else f"{text[: MOST_LETTERS - 1]}…")
+def _short(text: str, most: int = MOST_LETTERS) -> str:
+    return escape(text if len(text) <= most else f"{text[: most - 1]}…")
