@@ -69,7 +69,7 @@ class Covering:
                 return "No further rule passes the tests."
             rows = problem.covered(draft.tests)
             changed = rows if options.removes_rows else rows[y[rows] == head]
-            n_new = np.count_nonzero(uncovered[changed])
+            n_new = int(np.count_nonzero(uncovered[changed]))
             if self.narrator:
                 self.narrator.chosen(draft, w, self._shares, n_new > 0, changed, factor)
             if n_new:

@@ -39,7 +39,7 @@ index = np.uint64  # an unsigned index is not checked for being negative
 
 
 def bare_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing. Without reference counts it compiles in half the time."""
+    """A kernel that allocates nothing, and so needs no reference counts on its arrays."""
     compiled: Any = kernel(function)
     if hasattr(compiled, "targetoptions"):  # not with NUMBA_DISABLE_JIT
         compiled.targetoptions.update(_nrt=False, no_cfunc_wrapper=True)
@@ -262,7 +262,7 @@ def refine(
                         if goal.free_head and n_present > 2 and p < t - TINY:
                             if score < max(bar, min(node.score, best[0].score) - TINY):
                                 continue  # telling the other classes apart only adds entropy
-                            score = purity_of(counts, start, n_bins, test, p, t)
+                            score = purity_of(counts, mass, start, n_bins, test, p, t)
                         elif goal.free_head and 2 * p < t:
                             continue
                         score -= 2 * goal.charge * cost / t
@@ -294,15 +294,26 @@ def refine(
 
 @bare_kernel
 def purity_of(
-    counts: np.ndarray, start: int, n_bins: int, test: int, hits: float, total: float
+    counts: np.ndarray,
+    mass: np.ndarray,
+    start: int,
+    n_bins: int,
+    test: int,
+    hits: float,
+    total: float,
 ) -> float:
     """Minus the entropy of the classes that pass `test`; -inf if one has more than `hits`."""
-    purity = 0.0
-    for label in range(len(counts) - 1):
+    purity, kind = 0.0, test >> KIND_SHIFT
+    low, high = ((test & 0xFF) + 1, n_bins) if kind == ABOVE else (0, (test & 0xFF) + 1)
+    for label in range(len(mass)):
         weight = 0.0
-        for code in range(n_bins + 1):
-            met = passes(test, code if code < n_bins else MISSING)
-            weight += counts[label, index(start + code)] * met
+        if mass[label] > 0 and kind < AMONG:
+            for at in range(index(start + low), index(start + high)):
+                weight += counts[label, at]
+        elif mass[label] > 0:
+            for code in range(n_bins + 1):
+                met = passes(test, code if code < n_bins else MISSING)
+                weight += counts[label, index(start + code)] * met
         if weight > hits + TINY:
             return -np.inf
         if weight > TINY:

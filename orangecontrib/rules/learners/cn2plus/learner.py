@@ -24,7 +24,7 @@ class CN2PlusLearner(RuleLearner):
     """Separate and conquer with a beam search, a stopping test and pruning.
 
     After Clark and Niblett (1989), Clark and Boswell (1991) and, for weighted covering,
-    Lavrač, Kavšek, Flach and Todorovski (2004). It uses no random numbers.
+    Lavrač et al. (2004). It uses no random numbers.
 
     ordered:       a list in which the first match decides; otherwise rules that vote
     rare_first:    a list takes the classes from the rarest up; otherwise the best rule of any
@@ -104,7 +104,9 @@ class CN2PlusLearner(RuleLearner):
 def _settled(kept: RuleModel, data: Table, ordered: bool) -> np.ndarray:
     """Bool (rows,): those that the expert's rules decide or, if rules vote, vote rightly on."""
     matches = kept.matches(data)
-    return (matches if ordered else matches & (kept.rules.targets == data.Y[:, None])).any(axis=1)
+    if not ordered:
+        matches &= kept.rules.targets == data.Y[:, None]
+    return np.logical_or.reduce(matches, axis=1)
 
 
 def _learn_rules(

@@ -35,7 +35,7 @@ class Problem:
         self.space = _make_space(binned, self.costs.copy())
         self.class_weights = binned.class_weights()
         self.directed = bool((binned.rises_for >= 0).any())
-        self._n_classes = max(np.count_nonzero(self.class_weights), 2)
+        self._n_classes = max(int(np.count_nonzero(self.class_weights)), 2)
         # Getting a row right says more when there are more classes to choose from.
         self._rows_per_nat = math.log2(self._n_classes) ** -0.5
         self.pruning_charge = PRUNING_CHARGE * self._rows_per_nat
