@@ -18,7 +18,7 @@ ENOUGH_HELD_OUT = 600  # rows; once the folds have held out this many, the rest 
 FOLD_TREES = 15
 # The Brier score that a model must gain to be e times as long, and, to have any rules, how many
 # standard errors it must be better than the class shares.
-READING_CHARGE = 0.0085
+READING_CHARGE = 0.0065
 EVIDENCE = 0.5
 
 

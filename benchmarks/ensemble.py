@@ -1,0 +1,89 @@
+"""Time the ensemble beside scikit-learn's forest, and prediction beside Orange's CN2.
+
+    python -m benchmarks.ensemble FOLDER [--groups small wide large] [--jobs 1]
+
+Both fit each whole table with 100 trees and the same number of threads. The forest is given
+imputed, one-hot numbers, and making those is left out of its time. Groups are geometric means.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from Orange.classification import CN2Learner
+from Orange.data import Table
+from Orange.preprocess import Continuize, Impute, RemoveNaNColumns
+from sklearn.ensemble import RandomForestClassifier
+
+from benchmarks.covering import GROUPS, by_group, load_tables
+from orangecontrib.rules import AdaptiveRuleEnsembleLearner, to_rules
+
+
+def median_seconds(work: Callable[[], Any], repeats: int) -> float:
+    times = []
+    while len(times) < repeats and sum(times) < 2:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def fit_times(data: Table, n_jobs: int) -> dict[str, float]:
+    numbers = Continuize()(Impute()(RemoveNaNColumns()(data))).X
+    fits = {
+        "forest": partial(RandomForestClassifier(100, n_jobs=n_jobs).fit, numbers, data.Y),
+        "pool": partial(AdaptiveRuleEnsembleLearner(condense=False, n_jobs=n_jobs), data),
+        "condensed": partial(AdaptiveRuleEnsembleLearner(n_jobs=n_jobs), data),
+    }
+    return {name: median_seconds(fit, 5) for name, fit in fits.items()}
+
+
+def print_prediction_times() -> None:
+    print("\nPredicting with the rules of Orange's CN2, milliseconds")
+    for name in "iris", "zoo", "heart_disease":
+        data = Table(name)
+        theirs = CN2Learner()(data)
+        ours = to_rules(theirs)
+        for n_rows in 1, 100_000:
+            rows = data[np.random.default_rng(0).integers(len(data), size=n_rows)]
+            slow, fast = (
+                median_seconds(partial(m, rows, m.ValueProbs), 15) for m in (theirs, ours)
+            )
+            figures = (
+                f"CN2 {1000 * slow:.2f}, ours {1000 * fast:.2f}, {slow / fast:.1f} times faster"
+            )
+            print(f"{name}, {len(ours.rules)} rules, {n_rows:,} rows: {figures}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--groups", nargs="*", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    fit_times(Table("heart_disease"), args.jobs)  # loads the kernels
+    rows = {
+        (group, name): fit_times(data, args.jobs)
+        for group, name, data in load_tables(args.folder, None)
+        if group in args.groups
+    }
+    if rows:
+        times = 1000 * pd.DataFrame(rows).T.rename_axis(["group", "table"])
+        for name in "pool", "condensed":
+            times[f"{name} / forest"] = times[name] / times["forest"]
+        print(
+            f"Milliseconds\n{times.round(2).to_string()}\n\n{by_group(times).round(2).to_string()}"
+        )
+        print(f"\nAll tables\n{np.exp(np.log(times).mean()).round(2).to_string()}")
+    print_prediction_times()
+
+
+if __name__ == "__main__":
+    main()
