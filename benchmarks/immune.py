@@ -83,9 +83,7 @@ def growth(_: Path) -> None:
         previous = np.nan
         for shape in shapes:
             took = seconds(partial(LEARNER, generated(*shape)), 3 if np.prod(shape) < 1e6 else 1)
-            print(
-                f"{shape[0]:9,} x {shape[1]:6,}: {took:6.2f} s, {took / previous:4.1f} times the last"
-            )
+            print(f"{shape[0]:9,} x {shape[1]:6,}: {took:6.2f} s, {took / previous:4.1f} times")
             previous = took
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.rulesis.simplification_kernels import best_bound
 from orangecontrib.rules.search.binned import UNKNOWN, Binned, make_test
 
@@ -18,9 +19,9 @@ Tests = tuple[int, ...]
 class Generaliser:
     """Loosens the antibodies of one class, those first whose antigens have the fewest rules yet."""
 
-    def __init__(self, data: Binned, founders: np.ndarray, label: int) -> None:
-        """`founders` names the antibody of each of the rows of `data`."""
-        self.data, self.label, self.founders = data, label, founders
+    def __init__(self, data: Binned, founders: np.ndarray, label: int, idle: Progress) -> None:
+        """`founders` names the antibody of each of the rows of `data`; `idle` allows a cancel."""
+        self.data, self.label, self.founders, self.idle = data, label, founders, idle
         self.foreign = (data.y != label).view(np.uint8)
         self._covers: dict[int, np.ndarray] = {}
 
@@ -74,6 +75,7 @@ class Generaliser:
         self, box: np.ndarray, rows: np.ndarray, w: np.ndarray, base: float, m: float
     ) -> Tests:
         data = self.data
+        self.idle(0)
         column, kind, code = best_bound(
             data.codes, data.n_bins, data.categorical, box, rows, self.foreign, w, float(base), m
         )

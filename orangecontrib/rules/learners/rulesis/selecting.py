@@ -14,9 +14,9 @@ from orangecontrib.rules.search.binned import Binned
 PRICE = 0.45  # of a condition, as a share of the information that it takes to name one
 IMPURITY_COST = 0.1  # of each row of another class that a rule matches, even if it is overruled
 GUESS = 0.9  # what a row earns that is only near its rule, so that rules come to cover rows
-MUTANT_ROWS = 2000  # a smaller table is filled up to this with mutants
+MUTANT_ROWS = 4000  # a smaller table is filled up to this with mutants
 MUTANT_SHARE = 0.75  # of a row's weight that goes to its mutants
-MUTATION = 1.33  # times rows ** -0.2, as for a kernel density: a share of a difference of two rows
+MUTATION = 1.1  # times rows ** -0.2, as for a kernel density: a share of a difference of two rows
 MAX_SWEEPS, REPRICED_SWEEPS = 12, 6
 BLOCK_KEYS = 1 << 19
 SEARCH_KEYS = 1 << 24  # read between two chances to cancel

@@ -73,9 +73,8 @@ def _candidates(
     condition = cache(data.condition)
     rules: dict[tuple[int, tuple[int, ...]], Rule] = {}
     for label in range(data.n_classes):
-        turns = Generaliser(data, founders, label).candidates(n_turns)
-        for turn, (founder, found) in enumerate(turns):
-            progress((label + turn / n_turns) / data.n_classes)
+        stage = progress.part(label / data.n_classes, 1)
+        for founder, found in Generaliser(data, founders, label, stage).candidates(n_turns):
             for tests, counts in found.items():
                 if (label, tests) not in rules:
                     conditions = simplify(map(condition, tests), data.domain)
