@@ -1,0 +1,5 @@
+from Orange.widgets.widget import OWWidget
+
+
+class OWNeighbour(OWWidget):
+    name = "Neighbour"
