@@ -29,6 +29,7 @@ C50_SCRIPT = """
 arguments <- commandArgs(TRUE)
 types <- strsplit(readLines(arguments[2]), ",")[[1]]
 rows <- read.csv(arguments[1], colClasses = types, na.strings = "?")
+rows <- Filter(function(x) length(unique(na.omit(x))) > 1, rows)  # C5.0 refuses the others
 seconds <- function(start) as.numeric(Sys.time() - start, units = "secs")
 fit <- getS3method("C5.0", "default", envir = asNamespace("C50"))
 environment(fit) <- list2env(parent = asNamespace("C50"), x = list(.C = function(...) {
