@@ -122,7 +122,7 @@ def _trials(
 @np.errstate(invalid="ignore", over="ignore")
 def _mutants(values: np.ndarray, numeric: np.ndarray, data: Binned, n_each: int) -> np.ndarray:
     order, labels = np.argsort(data.y, kind="stable"), np.tile(data.y, n_each)
-    ends = (data.y[order].searchsorted(labels, side) for side in ("left", "right"))
-    first, second = order[np.random.default_rng(0).integers(*ends, size=(2, len(labels)))]
+    low, high = data.y[order].searchsorted([labels, labels + 1])
+    first, second = order[np.random.default_rng(0).integers(low, high, size=(2, len(labels)))]
     moves = np.nan_to_num(values[first] - values[second], posinf=0, neginf=0) * numeric
     return np.tile(values, (n_each, 1)) + MUTATION * data.w.sum() ** -0.2 * moves
