@@ -1,0 +1,77 @@
+"""Fitting a learner under observation."""
+
+from typing import Any
+
+import numpy as np
+from Orange.data import Table
+
+from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.evaluation.regions import telling_columns
+from orangecontrib.rules.learners.cn2plus.learner import CN2PlusLearner
+from orangecontrib.rules.learners.ensemble.learner import AdaptiveRuleEnsembleLearner
+from orangecontrib.rules.learners.rulesis.learner import RulesISLearner
+from orangecontrib.rules.replay.boosting import BoostingScript
+from orangecontrib.rules.replay.covering import CoveringScript
+from orangecontrib.rules.replay.frames import Replay
+from orangecontrib.rules.replay.immune import ImmuneScript
+from orangecontrib.rules.replay.recorder import MAX_BYTES, MAX_STEPS, Recorder
+from orangecontrib.rules.replay.script import Script
+from orangecontrib.rules.replay.stage import Stage
+
+SCRIPTS: dict[type, type[Script]] = {
+    CN2PlusLearner: CoveringScript,
+    RulesISLearner: ImmuneScript,
+    AdaptiveRuleEnsembleLearner: BoostingScript,
+}
+
+
+def learner_problem(learner: Any) -> str | None:
+    """Why this learner cannot be replayed, if it cannot."""
+    if isinstance(learner, tuple(SCRIPTS)):
+        return None
+    name = getattr(learner, "name", type(learner).__name__)
+    return f"'{name}' does not tell its steps. Use CN2+, RULES-IS or Adaptive Rule Ensemble."
+
+
+def record(
+    learner: Any,
+    data: Table,
+    progress: Progress = SILENT,
+    max_steps: int = MAX_STEPS,
+    max_bytes: int = MAX_BYTES,
+) -> Replay:
+    """Fit `learner`, and keep of each phase about `max_steps` steps or `max_bytes` at most."""
+    if problem := learner_problem(learner):
+        raise ValueError(problem)
+    kind = next(script for cls, script in SCRIPTS.items() if isinstance(learner, cls))
+    recorder = Recorder(kind.outline, max_steps, max_bytes)
+    # The two halves of a call, since the steps speak of the table after preprocessing.
+    fit = learner.prepare(data, progress.part(0, 0.85), recorder)
+    learned = learner.learn(fit)
+    model = learner.finish(learned, fit, data)
+
+    stage = Stage(data, fit.data, learned, model)
+    script = kind(stage, learner, recorder.steps)
+    script.write(progress.part(0.85, 1))
+    stage.counted_model(learned.rules[:1], learned.decision, SILENT, np.arange(1))  # compiles
+    return Replay(
+        tuple(script.frames),
+        model,
+        stage.table,
+        stage.domain,
+        stage.data,
+        stage.data_rows,
+        _best_axes(model, stage.table),
+        tuple(script.limits),
+    )
+
+
+def _best_axes(model: RuleModel, table: Table) -> tuple[str, ...]:
+    """The model's two most important columns, or else others that tell the classes apart."""
+    shares = model.column_importances()
+    used = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 2)]
+    names = [model.domain.attributes[index].name for index in used.tolist()]
+    names += [variable.name for variable in telling_columns(table)]
+    pair = [name for name in dict.fromkeys(names) if name in table.domain][:2]
+    return tuple(sorted(pair * (3 - len(pair)), key=table.domain.index))

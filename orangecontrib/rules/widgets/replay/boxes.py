@@ -1,0 +1,120 @@
+"""Rules drawn as boxes under the points of a scatter plot."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyqtgraph as pg
+from AnyQt.QtCore import QEasingCurve, QLineF, QPointF, QRectF, Qt, QVariantAnimation
+from AnyQt.QtGui import QBrush, QColor, QPainter, QPen, QTransform
+
+from orangecontrib.rules.replay.footprints import Rectangle
+from orangecontrib.rules.replay.frames import Role
+from orangecontrib.rules.widgets.shared.inks import Inks
+
+LEAST_SIDE = 18  # pixels, so that a single antigen's box shows around its point
+GROWING_MS = 350
+PENS = {
+    Role.KEPT: (1.4, Qt.SolidLine),
+    Role.RIVAL: (1.2, Qt.DotLine),
+    Role.FORMER: (1.8, Qt.DashLine),
+    Role.REFUSED: (2.0, Qt.DashLine),
+    Role.CURRENT: (3.0, Qt.SolidLine),
+}
+
+
+class Shape(NamedTuple):
+    rectangle: Rectangle
+    role: Role
+    colour: QColor
+    inset: int  # pixels by which open and categorical sides move in, so that equal boxes show
+
+
+class Boxes(pg.GraphicsObject):
+    """Drawn in pixels, so that open sides end at the edge of the view however it is zoomed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shapes: Sequence[Shape] = ()
+        self.links = np.empty((0, 4))
+        self._banded = (False, False)
+        self._growth = QVariantAnimation(self, startValue=0.0, endValue=1.0, duration=GROWING_MS)
+        self._growth.setEasingCurve(QEasingCurve.OutCubic)
+        self._growth.valueChanged.connect(self._advance)
+
+    def show_shapes(
+        self, shapes: Sequence[Shape], links: np.ndarray, banded: tuple[bool, bool], animate: bool
+    ) -> None:
+        """`links` are lines (x, y, x, y); `banded` says which axes are categorical."""
+        self.shapes, self.links, self._banded = shapes, links, banded
+        self._growth.stop()
+        if animate and any(shape.role == Role.FORMER for shape in shapes):
+            self._growth.start()
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self.viewRect() or QRectF()
+
+    def viewTransformChanged(self) -> None:
+        super().viewTransformChanged()
+        self.prepareGeometryChange()
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        inks, to_pixels = Inks.of(self.scene().palette()), painter.transform()
+        painter.resetTransform()
+        painter.setRenderHint(QPainter.Antialiasing)
+        n_kept = sum(shape.role == Role.KEPT for shape in self.shapes)
+        former = [self._place(s, to_pixels) for s in self.shapes if s.role == Role.FORMER]
+        for shape in self.shapes:
+            area = self._place(shape, to_pixels)
+            if area is None:
+                continue
+            running = self._growth.state() == QVariantAnimation.Running
+            if running and shape.role == Role.CURRENT and former and former[0] is not None:
+                area = _between(former[0], area, self._growth.currentValue())
+            _style(painter, shape, inks, n_kept)
+            painter.drawRoundedRect(area, 3, 3)
+        painter.setPen(QPen(inks.text, 1.5))
+        for line in self.links.tolist():
+            painter.drawLine(to_pixels.map(QLineF(*line)))
+
+    def _advance(self, _: float) -> None:
+        self.update()
+
+    def _place(self, shape: Shape, to_pixels: QTransform) -> QRectF | None:
+        view = self.boundingRect().normalized()
+        limits = (view.left(), view.right()), (view.top(), view.bottom())
+        ends, insets = [], []
+        for (low, high), (least, most), banded in zip(shape.rectangle, limits, self._banded):
+            if high < least or low > most:
+                return None
+            ends.append((max(low, least), min(high, most)))
+            insets.append([shape.inset * (banded or open_) for open_ in (low < least, high > most)])
+        (left, right), (bottom, top) = ends
+        area = to_pixels.mapRect(QRectF(QPointF(left, bottom), QPointF(right, top)))
+        area.adjust(insets[0][0], insets[1][1], -insets[0][1], -insets[1][0])
+        dx, dy = (max(LEAST_SIDE - side, 0) / 2 for side in (area.width(), area.height()))
+        if shape.rectangle[0][0] != shape.rectangle[0][1] and area.width() > 0:
+            dx = 0
+        if shape.rectangle[1][0] != shape.rectangle[1][1] and area.height() > 0:
+            dy = 0
+        return area.adjusted(-dx, -dy, dx, dy)
+
+
+def _style(painter: QPainter, shape: Shape, inks: Inks, n_kept: int) -> None:
+    width, line = PENS[shape.role]
+    dark = inks.paper.lightness() < inks.text.lightness()
+    edge, fill = shape.colour if dark else shape.colour.darker(125), QColor(shape.colour)
+    fill.setAlpha(
+        {Role.CURRENT: 55, Role.KEPT: max(min(30, 150 // max(n_kept, 1)), 4)}.get(shape.role, 0)
+    )
+    brush = QBrush(fill)
+    if shape.role == Role.REFUSED:
+        edge = inks.muted
+        brush = QBrush(QColor(*edge.getRgb()[:3], 70), Qt.BDiagPattern)
+    painter.setPen(QPen(edge, width, line))
+    painter.setBrush(brush)
+
+
+def _between(start: QRectF, end: QRectF, share: float) -> QRectF:
+    return QRectF(*(a + share * (b - a) for a, b in zip(start.getRect(), end.getRect())))
