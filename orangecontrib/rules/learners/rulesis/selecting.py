@@ -36,13 +36,18 @@ def condition_information(data: Binned) -> float:
 
 
 def select_rules(
-    candidates: RuleModel, network: Network, data: Binned, antigens: np.ndarray, progress: Progress
+    candidates: RuleModel,
+    network: Network,
+    data: Binned,
+    antigens: np.ndarray,
+    progress: Progress,
+    mutate: bool = True,
 ) -> tuple[np.ndarray, float]:
     """The indices of the chosen rules, and the price of a condition in training errors.
 
     `antigens` has a row of the network for each of `data`.
     """
-    keys, y, w = _trials(candidates, network, data, antigens, progress.part(0, 0.4))
+    keys, y, w = _trials(candidates, network, data, antigens, mutate, progress.part(0, 0.4))
     rules = candidates.rules
     shares = candidates.decider.scores[:, data.classes]
     right = candidates.decider.targets[:, None] == data.classes
@@ -76,6 +81,9 @@ def select_rules(
             rank_rules(keys, chosen, stale.nonzero()[0], top, top_keys)
         if not moved:
             break
+    if len(y) > data.n_rows and len(set(rules.targets[chosen])) < 2:
+        # Mutants of a broad class can flood a thin one that the rows themselves show clearly.
+        return select_rules(candidates, network, data, antigens, progress.part(1, 1), mutate=False)
     return chosen, price
 
 
@@ -86,7 +94,12 @@ def _price(data: Binned, errors: float) -> float:
 
 
 def _trials(
-    candidates: RuleModel, network: Network, data: Binned, antigens: np.ndarray, progress: Progress
+    candidates: RuleModel,
+    network: Network,
+    data: Binned,
+    antigens: np.ndarray,
+    mutate: bool,
+    progress: Progress,
 ) -> Trials:
     """The rows, and if they are few, mutants of them, so that rules with a margin win.
 
@@ -95,7 +108,7 @@ def _trials(
     attributes, decider = candidates.domain.attributes, candidates.decider
     columns = np.array([data.domain.index(variable.name) for variable in attributes])
     numeric = np.array([variable.is_continuous for variable in attributes])
-    n_mutants = MUTANT_ROWS // data.n_rows if numeric.any() else 0
+    n_mutants = MUTANT_ROWS // data.n_rows if mutate and numeric.any() else 0
     if n_mutants > 1:
         values = read_cells(network.data.X, antigens, columns)
         values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])
