@@ -156,7 +156,9 @@ def test_a_student_who_redoes_the_arithmetic_gets_the_score(measure, rare_first,
         assert eval(formula, {"log2": math.log2}) == pytest.approx(float(result), abs=6e-4)
 
 
-def test_a_candidate_has_the_rows_that_its_sentence_counts(noisy):
+@pytest.mark.parametrize("many", [10, 1000])
+def test_a_candidate_has_the_rows_that_its_sentence_counts(noisy, many, monkeypatch):
+    monkeypatch.setattr("orangecontrib.rules.replay.stage.MANY_ROWS", many)
     for frame in of_kind(record(CN2PlusLearner(), noisy), "Beam"):
         hits, total = map(int, re.search(r"on (\d+) of (\d+) rows", frame.sentence).groups())
         label = noisy.domain.class_var.values.index(current(frame).target)
@@ -216,6 +218,15 @@ def test_boosting_and_leftovers(noisy):
     for row, frame in zip(leftovers.rows, of_kind(replay, "Leftover"), strict=True):
         assert frame.sentence.startswith(f"Row {row + 1} ")
         assert [start for start, _ in frame.links] == [row] * 5
+
+
+def test_a_pool_that_grew_on_a_sample(noisy, monkeypatch):
+    monkeypatch.setattr("orangecontrib.rules.learners.ensemble.ensemble.MAX_CONDENSED_ROWS", 80)
+    learner = AdaptiveRuleEnsembleLearner(n_trees=5)
+    replay = record(learner, noisy)
+    assert "grown and judged on" in replay.frames[0].working
+    assert_ends_in(replay, learner(noisy), noisy)
+    assert_playable(replay, noisy)
 
 
 def test_a_hundred_rounds_are_a_few_main_steps(iris):

@@ -40,11 +40,17 @@ class BoostingScript(Script):
         self._n_trees = self._n_sizes = 0
         self._rules: Sequence[Rule] = ()
         self.standing = {"phase": BOOSTING, "make_model": partial(self._pool, 0)}
+        first = self.steps[0].weights if isinstance(self.steps[0], steps.Sampled) else None
+        part = ""
+        if first is not None and (n_used := np.count_nonzero(first)) < np.count_nonzero(
+            self.stage.weights
+        ):
+            part = f" The trees are grown and judged on {n_used:,} of the rows."
         self.add(
             "Start",
             f"The ensemble starts with {self.stage.opening()} and an empty pool of rules.",
             f"Each of {counted(self.learner.n_trees, 'round')} grows a tree on a sample of the "
-            "rows and some of the columns.",
+            f"rows and some of the columns.{part}",
             panel=self._rounds(0),
         )
 
@@ -63,6 +69,9 @@ class BoostingScript(Script):
         else:
             weights = "A row can be drawn several times; its chance is its share of the weight."
         weights += " Equal rows share their draws." * bool((step.draws % 1).any())
+        leaves = self.steps[self.position + 1].rules
+        tested = Counter(name for leaf in leaves for name in stage.columns(leaf))
+        self._root = tuple(name for name, _ in tested.most_common(1))
         self.add(
             "Sample",
             f"Round {step.round + 1} draws {counted(round(step.draws.sum()), 'row')} by weight, "
@@ -73,6 +82,7 @@ class BoostingScript(Script):
             find_rows=partial(np.flatnonzero, step.draws),
             rows_are="in the sample",
             ringed=False,
+            columns=self._root,
             find_weights=partial(_relative, step.weights),
             find_faded=lambda: step.draws == 0,
             key="Size shows weight. Faded rows were not drawn.",
@@ -95,6 +105,7 @@ class BoostingScript(Script):
             boxes=self.stage.boxes(Role.KEPT if step.accepted else Role.REFUSED, step.rules),
             find_rows=partial(np.flatnonzero, step.wrong),
             rows_are="wrong in this tree",
+            columns=self._root,
             find_weights=partial(_relative, step.weights),
             key="Size shows the new weight.",
             detail=step.round >= EXAMPLES and (step.accepted or self.is_familiar(kind)),
@@ -159,7 +170,7 @@ class BoostingScript(Script):
                 + f", and the model has {counted(len(rules), 'rule')}."
             )
             parts = {
-                "find_rows": partial(stage.matching, rule),
+                "find_rows": stage.finder(rule),
                 "rows_are": "covered by the new rule",
                 "columns": stage.columns(rule),
             }
@@ -189,7 +200,9 @@ class BoostingScript(Script):
         stage, row, neighbours = self.stage, int(step.rows[index]), step.neighbours[index].tolist()
         own, *votes = (stage.classes[int(label)] for label in stage.seen.Y[[row, *neighbours]])
         proposed = stage.classes[step.proposed[index]]
-        tally = listing([f"{n} {quoted(name)}" for name, n in Counter(votes).most_common(4)])
+        tally = listing(
+            [f"{n} of class {quoted(name)}" for name, n in Counter(votes).most_common(4)]
+        )
         bars = [
             Bar(stage.name_rows([other]), vote, 1, vote, vote == proposed)
             for other, vote in zip(neighbours, votes)

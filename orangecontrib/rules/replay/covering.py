@@ -30,6 +30,7 @@ class CoveringScript(Script):
         self._options = Options.of(self.learner)
         self._rules: tuple[Rule, ...] = ()
         self._searches = 0
+        self._weights: np.ndarray | None = None
 
     def ending(self) -> tuple[Sequence[Rule], Panel]:
         return self._rules, self._rule_bars(self.steps[-1].model.rules)
@@ -80,7 +81,7 @@ class CoveringScript(Script):
             self._arithmetic(top),
             panel=self._beam_bars(step),
             boxes=self.standing["boxes"] + rivals + stage.boxes(Role.CURRENT, [top.rule]),
-            find_rows=partial(stage.matching, top.rule, self._weights),
+            find_rows=stage.finder(top.rule, self._weights),
             rows_are="covered by the best candidate",
             columns=stage.columns(top.rule),
             detail=self._searches > 1,
@@ -135,14 +136,17 @@ class CoveringScript(Script):
             changes += [f"now says {quoted(after.target)}"] * (after.target != before.target)
             change = f"Rule {number} {' and '.join(changes) or 'is reordered'}"
             boxes = stage.boxes(Role.FORMER, [before]) + stage.boxes(Role.CURRENT, [after])
+        rows = counted(len(step.rows), "row")
+        moved = f"starts or stops matching {rows}"
+        shadowed = self._options.ordered and step.position > 0 and len(step.rows) > 0
         changed = Rule(step.dropped + step.added + before.conditions, before.target)
         self.add(
             "Removed" if after is None else "Revised",
-            f"{change}, which concerns {counted(len(step.rows), 'row')}.",
-            step.reason,
+            f"{change}; it matched {rows}." if after is None else f"{change}, and so {moved}.",
+            step.reason + " Rules above it may decide some of these rows first." * shadowed,
             boxes=self.standing["boxes"] + boxes,
             find_rows=lambda: step.rows,
-            rows_are="won or lost by the rule",
+            rows_are="matched only before or only after",
             columns=stage.columns(changed),
         )
 
@@ -173,7 +177,7 @@ class CoveringScript(Script):
 
     def _weigh(self, weights: np.ndarray, target: str | None = None) -> None:
         fades, own = self._options.weighted, self.stage.weights
-        self._weights: np.ndarray | None = weights
+        self._weights = weights
         title = "Weight still in the search" if fades else "Rows still in the search"
         self.standing |= {
             "panel": self.stage.class_bars(title, weights, target),
@@ -207,6 +211,7 @@ class CoveringScript(Script):
             formula = " + ".join(f"{share} × log₂({share})" for share in shares)
         text = f"{MEASURE_NAMES.get(measure, measure)} = {formula} = {figure(raw)}"
         if (charge := raw - candidate.score) > 1e-9:
+            charge = round(raw, 3) - round(candidate.score, 3) or charge  # so that it adds up
             text += f"; less {figure(charge)} for its conditions, that is {figure(candidate.score)}"
         return f"{text}."
 

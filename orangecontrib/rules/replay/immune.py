@@ -81,7 +81,7 @@ class ImmuneScript(Script):
             f"{quoted(step.antigen.target)}; {match.format(met and self._name(met))}.",
             f"Its values: {stage.test(step.antigen.conditions, ', ', MAX_VALUES)}."
             + DISTANCE * explains,
-            **self._about(met, stage.boxes(Role.CURRENT, [met and met.rule])),
+            **self._about(met, stage.boxes(Role.CURRENT, [met.rule] if met else [])),
             columns=self._wildcards(outcome),
             detail=self.is_familiar(type(outcome).__name__),
         )
@@ -202,7 +202,7 @@ class ImmuneScript(Script):
             boxes=stage.boxes(Role.RIVAL, others)
             + stage.boxes(Role.FORMER, [old.rule])
             + stage.boxes(Role.CURRENT, [rule]),
-            find_rows=partial(stage.matching, rule),
+            find_rows=stage.finder(rule),
             rows_are="covered by the candidate",
             columns=stage.columns(rule),
             detail=self.is_familiar("Loosened"),

@@ -34,6 +34,7 @@ class Recorder:
     def __init__(self, outline: Outline, max_steps: int, max_bytes: int) -> None:
         self.steps: list[Any] = []
         self._outline, self._max_steps, self._max_bytes = outline, max_steps, max_bytes
+        self._closed: bool
         self._begin(None)
 
     def __call__(self, step: Any) -> None:

@@ -1,8 +1,8 @@
 """What the telling of any learner's steps needs: their rows, words for rules, and models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -22,6 +22,7 @@ from orangecontrib.rules.replay.frames import Bar, Bars, Box, Role
 MAX_PHRASES = 5  # of one rule in a sentence
 MAX_BOXES, MAX_DRAWN_CONDITIONS = 60, 20_000
 MAX_BARS = 12
+MANY_ROWS = 100_000
 FEW_ROWS = 5000  # which are quicker to copy than all rows are to match
 
 
@@ -102,6 +103,15 @@ class Stage:
             return rows[model.matches(self.seen[rows])[:, 0]]
         return rows[model.matches(self.seen)[rows, 0]]
 
+    def finder(self, rule: Rule, among: np.ndarray | None = None) -> Callable[[], np.ndarray]:
+        """`matching` for later. Where that would keep the user waiting, it is done now."""
+        if len(self.seen) <= MANY_ROWS:
+            return partial(self.matching, rule, among)
+        met = np.zeros(len(self.seen), dtype=bool)
+        met[self.matching(rule, among)] = True
+        bits = np.packbits(met)
+        return lambda: np.flatnonzero(np.unpackbits(bits))
+
     def class_bars(self, title: str, weights: np.ndarray, stressed: str | None = None) -> Bars:
         """How much of each class's weight is in `weights`."""
         names, labels = self.seen.domain.class_var.values, np.nan_to_num(self.seen.Y).astype(int)
@@ -147,7 +157,7 @@ class Stage:
     def opening(self) -> str:
         classes = np.unique(self.seen.Y[self.weights > 0])
         kinds = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
-        return f"{counted(np.count_nonzero(self.weights), 'row')} of {kinds}"
+        return f"{counted(int(np.count_nonzero(self.weights)), 'row')} of {kinds}"
 
     def closing(self) -> str:
         model = self.model

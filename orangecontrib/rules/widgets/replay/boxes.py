@@ -1,5 +1,6 @@
 """Rules drawn as boxes under the points of a scatter plot."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,12 +15,12 @@ from orangecontrib.rules.widgets.shared.inks import Inks
 
 LEAST_SIDE = 18  # pixels, so that a single antigen's box shows around its point
 GROWING_MS = 350
-PENS = {
-    Role.KEPT: (1.4, Qt.SolidLine),
-    Role.RIVAL: (1.2, Qt.DotLine),
-    Role.FORMER: (1.8, Qt.DashLine),
-    Role.REFUSED: (2.0, Qt.DashLine),
-    Role.CURRENT: (3.0, Qt.SolidLine),
+STYLES = {  # the edge's width and style, and the filling's opacity
+    Role.KEPT: (1.4, Qt.SolidLine, 30),
+    Role.RIVAL: (1.2, Qt.DotLine, 0),
+    Role.FORMER: (1.8, Qt.DashLine, 0),
+    Role.REFUSED: (2.0, Qt.DashLine, 60),
+    Role.CURRENT: (3.0, Qt.SolidLine, 55),
 }
 
 
@@ -63,7 +64,7 @@ class Boxes(pg.GraphicsObject):
         inks, to_pixels = Inks.of(self.scene().palette()), painter.transform()
         painter.resetTransform()
         painter.setRenderHint(QPainter.Antialiasing)
-        n_kept = sum(shape.role == Role.KEPT for shape in self.shapes)
+        crowds = Counter(shape.role for shape in self.shapes)
         former = [self._place(s, to_pixels) for s in self.shapes if s.role == Role.FORMER]
         for shape in self.shapes:
             area = self._place(shape, to_pixels)
@@ -72,7 +73,7 @@ class Boxes(pg.GraphicsObject):
             running = self._growth.state() == QVariantAnimation.Running
             if running and shape.role == Role.CURRENT and former and former[0] is not None:
                 area = _between(former[0], area, self._growth.currentValue())
-            _style(painter, shape, inks, n_kept)
+            _style(painter, shape, inks, crowds[shape.role])
             painter.drawRoundedRect(area, 3, 3)
         painter.setPen(QPen(inks.text, 1.5))
         for line in self.links.tolist():
@@ -101,19 +102,17 @@ class Boxes(pg.GraphicsObject):
         return area.adjusted(-dx, -dy, dx, dy)
 
 
-def _style(painter: QPainter, shape: Shape, inks: Inks, n_kept: int) -> None:
-    width, line = PENS[shape.role]
+def _style(painter: QPainter, shape: Shape, inks: Inks, crowd: int) -> None:
+    """The more boxes of its role there are, the paler each one's filling."""
+    width, line, opacity = STYLES[shape.role]
     dark = inks.paper.lightness() < inks.text.lightness()
     edge, fill = shape.colour if dark else shape.colour.darker(125), QColor(shape.colour)
-    fill.setAlpha(
-        {Role.CURRENT: 55, Role.KEPT: max(min(30, 150 // max(n_kept, 1)), 4)}.get(shape.role, 0)
-    )
-    brush = QBrush(fill)
+    pattern = Qt.SolidPattern
     if shape.role == Role.REFUSED:
-        edge = inks.muted
-        brush = QBrush(QColor(*edge.getRgb()[:3], 70), Qt.BDiagPattern)
+        edge, fill, pattern = inks.muted, QColor(inks.muted), Qt.BDiagPattern
+    fill.setAlpha(round(opacity * max(min(4 / crowd, 1), 0.15)))
     painter.setPen(QPen(edge, width, line))
-    painter.setBrush(brush)
+    painter.setBrush(QBrush(fill, pattern))
 
 
 def _between(start: QRectF, end: QRectF, share: float) -> QRectF:

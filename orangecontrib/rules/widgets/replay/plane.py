@@ -1,5 +1,6 @@
 """The scatter plot of one step."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -121,9 +122,10 @@ class Plane(GraphicsView):
     def _shapes(self, frame: Frame, points: Points) -> tuple[list[Shape], list[str]]:
         """And the other columns that the step's rule, or else any rule, tests."""
         axes, shapes = {points.x.name, points.y.name}, []
+        roles = Counter(box.role for box in frame.boxes)
         for number, (rule, role) in enumerate(frame.boxes):
             parts = footprint(rule.conditions, points.x, points.y)
-            if role in (Role.KEPT, Role.RIVAL) and parts == [PLANE]:
+            if parts == [PLANE] and (role in (Role.KEPT, Role.RIVAL) or roles[role] > 1):
                 continue  # it would only tint the whole plot
             colour = self.colours.get(rule.target, NEUTRAL)
             inset = {Role.CURRENT: 2, Role.REFUSED: 2}.get(role, 5 + 3 * (number % 4))

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from AnyQt.QtCore import QEvent, QPointF, QRectF, QSize, Qt, QTimer, Signal
-from AnyQt.QtGui import QAction, QColor, QIcon, QKeySequence, QPainter, QPalette, QPixmap, QPolygonF
-from AnyQt.QtWidgets import QHBoxLayout, QToolButton, QWidget
+from AnyQt.QtGui import QColor, QIcon, QKeySequence, QPainter, QPalette, QPixmap, QPolygonF
+from AnyQt.QtWidgets import QAction, QHBoxLayout, QToolButton, QWidget
 
 from orangecontrib.rules.replay.frames import Replay
 from orangecontrib.rules.widgets.replay.timeline import Timeline

@@ -103,6 +103,8 @@ class Screen(QWidget):
         self.rules.set_columns(columns)
 
     def point_out(self, rules: list[int]) -> None:
+        if len(self.rules.selected) and not rules:
+            self.rules.scrollToTop()
         self.rules.select_rules(rules)
         for row in np.flatnonzero(np.isin(self.rules.rows.rules, rules))[:1].tolist():
             self.rules.scrollTo(self.rules.rows.index(row, 0))
