@@ -35,7 +35,7 @@ setup(
     ),
     package_data={
         "orangecontrib.rules": [
-            "core/*.lark",
+            "core/language/*.lark",
             "widgets/icons/*.svg",
             "tutorials/*.ows",
             "tutorials/*.tab",

@@ -1,6 +1,6 @@
 import pytest
 
-from orangecontrib.rules.core.completing import complete
+from orangecontrib.rules.core.language.completing import complete
 from tests.core.test_reading import DOMAIN
 
 

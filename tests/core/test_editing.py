@@ -5,8 +5,8 @@ import random
 import pytest
 
 from orangecontrib.rules.core.conditions import Condition, Op
-from orangecontrib.rules.core.editing import EditedRule, apply, new_rule, within
-from orangecontrib.rules.core.reading import read_rules
+from orangecontrib.rules.core.language.editing import EditedRule, apply, new_rule, within
+from orangecontrib.rules.core.language.reading import read_rules
 from tests.core.test_reading import DOMAIN, FORMS, moment
 
 

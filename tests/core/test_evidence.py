@@ -15,10 +15,11 @@ from orangecontrib.rules.core.conditions import Condition, Op
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SEVERAL, BY_SHARES, Decision
 from orangecontrib.rules.core.evidence import claimed_classes, evidence_on, training_evidence
 from orangecontrib.rules.core.features import rule_features
-from orangecontrib.rules.core.phrasebook import Phrasebook, amount_text
-from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.selecting import Rows, RowSelector, select_rows
+from orangecontrib.rules.core.wording import amount_text
 from tests.interop.models import make_domain, random_model, random_rows
 from tests.tables import awkward_table, concept_table, table
 

@@ -5,10 +5,10 @@ from Orange.preprocess import Normalize
 
 from orangecontrib.rules import CN2PlusLearner, RuleModel
 from orangecontrib.rules.core import matcher
-from orangecontrib.rules.core.cases import Cases, Check, Part
 from orangecontrib.rules.core.conditions import Op, leaves
 from orangecontrib.rules.core.decision import BY_SHARES, Decision
-from orangecontrib.rules.core.explaining import COLUMNS, MOST_LISTED
+from orangecontrib.rules.core.explanation.cases import Cases, Check, Part
+from orangecontrib.rules.core.explanation.explaining import COLUMNS, MOST_LISTED
 from tests.interop.models import GRID, make_domain, random_model, random_rows
 from tests.tables import COLOURS, concept_table, table
 

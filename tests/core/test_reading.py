@@ -13,8 +13,8 @@ from Orange.preprocess import Normalize
 from orangecontrib.rules import Knowledge, RuleModel
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, Tune, any_of
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.editing import load_text
-from orangecontrib.rules.core.reading import read_rules
+from orangecontrib.rules.core.language.editing import load_text
+from orangecontrib.rules.core.language.reading import read_rules
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.learners.guidance import kept_model
 from tests.tables import AWKWARD_NAMES

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from Orange.preprocess import Discretize
 
 from orangecontrib.rules import RuleModel
-from orangecontrib.rules.core import editing, syntax
-from orangecontrib.rules.core.completing import complete
+from orangecontrib.rules.core.language import editing, syntax
+from orangecontrib.rules.core.language.completing import complete
+from orangecontrib.rules.core.language.reading import check_syntax, read_rules
+from orangecontrib.rules.core.language.scanning import scan, with_plain_line_ends
+from orangecontrib.rules.core.language.syntax import RuleTextError
 from orangecontrib.rules.core.progress import Cancelled, Progress
-from orangecontrib.rules.core.reading import check_syntax, read_rules
-from orangecontrib.rules.core.scanning import scan, with_plain_line_ends
-from orangecontrib.rules.core.syntax import RuleTextError
 from tests.core.test_reading import DOMAIN, SAMPLE
 
 

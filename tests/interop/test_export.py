@@ -17,7 +17,7 @@ from Orange.projection import PCA
 from orangecontrib.rules import RuleModel, export_rules, to_rules
 from orangecontrib.rules.core.cells import from_cell
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.progress import Cancelled, Progress
 from orangecontrib.rules.interop.export import FORMATS, ExportError
 from tests.interop.engines import assert_agrees, load_clips, load_python, run_sqlite

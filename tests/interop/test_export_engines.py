@@ -14,8 +14,8 @@ from Orange.preprocess.transformation import Lookup
 from orangecontrib.rules import RuleModel, to_rules
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op
 from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.language.syntax import MAX_NESTING
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.core.syntax import MAX_NESTING
 from tests.interop.engines import ENGINES, assert_agrees, rows_of
 from tests.interop.models import make_domain, random_model, random_rows
 from tests.tables import AWKWARD_NAMES, concept_table, table

@@ -14,7 +14,7 @@ from Orange.classification import MajorityLearner, TreeLearner
 from Orange.data import Domain
 from Orange.preprocess import Discretize, Normalize
 
-from orangecontrib.rules.core import editing
+from orangecontrib.rules.core.language import editing
 from orangecontrib.rules.widgets.owruleeditor import OWRuleEditor
 from tests.tables import awkward_table, concept_table, table
 

@@ -13,8 +13,8 @@ from orangecontrib.rules.core.conditions import columns_of
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
 from orangecontrib.rules.core.features import rules_digest
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import Phrasebook
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import RuleTable
 

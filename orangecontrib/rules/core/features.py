@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table
 from Orange.data.util import SharedComputeValue, get_unique_names
 
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import Phrasebook
 from orangecontrib.rules.core.progress import SILENT, Progress
 
 MOST_DENSE_CELLS = 20_000_000

@@ -32,7 +32,7 @@ class Knowledge:
 
     @classmethod
     def from_text(cls, text: str, domain: Domain) -> "Knowledge":
-        from orangecontrib.rules.core.reading import read_rules
+        from orangecontrib.rules.core.language.reading import read_rules
 
         return read_rules(text, domain).knowledge()
 
@@ -47,7 +47,7 @@ class Knowledge:
         rescaled = tuple(column for column in columns if is_rescaled(column))
         if len(columns) < len(named) or all(column.name in written_for for column in rescaled):
             return self
-        from orangecontrib.rules.core.reading import RuleText
+        from orangecontrib.rules.core.language.reading import RuleText
 
         given = Domain(columns, domain.class_vars)
         originals = original_domain(given).attributes

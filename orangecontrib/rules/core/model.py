@@ -200,19 +200,19 @@ class RuleModel(ModelClassification):
         return self._original or self
 
     def to_text(self) -> str:
-        from orangecontrib.rules.core.printing import model_text
+        from orangecontrib.rules.core.language.printing import model_text
 
         return model_text(self)
 
     @classmethod
     def from_text(cls, text: str, domain: Domain) -> "RuleModel":
-        from orangecontrib.rules.core.reading import read_rules
+        from orangecontrib.rules.core.language.reading import read_rules
 
         return read_rules(text, domain).model()
 
     def explain(self, data: Table) -> Table:
         """A row for each row of `data`: prediction, deciding rules and unknowns that matter."""
-        from orangecontrib.rules.core.explaining import explanation_table
+        from orangecontrib.rules.core.explanation.explaining import explanation_table
 
         return explanation_table(self, data)
 

@@ -7,9 +7,10 @@ import numpy as np
 from Orange.data import DiscreteVariable, StringVariable, Table, Variable
 
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, Decision
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import Phrasebook, counted
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.evaluation.folds import NO_FOLD
 from orangecontrib.rules.evaluation.scoring import Score
 
@@ -42,7 +43,10 @@ class Citations:
                 self._cite(rules, data[rows], rows, part)
 
     def _cite(self, rules: RuleModel, data: Table, rows: np.ndarray, progress: Progress) -> None:
-        from orangecontrib.rules.core.reasons import Reasoner, list_members  # loads numba
+        from orangecontrib.rules.core.explanation.reasons import (  # loads numba
+            Reasoner,
+            list_members,
+        )
 
         reasoner, imported = Reasoner(rules), not isinstance(self.score.model, RuleModel)
         write = cache(partial(_citation, Phrasebook(rules.in_original_units())))

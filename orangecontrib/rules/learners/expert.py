@@ -7,8 +7,8 @@ import numpy as np
 from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.model import RuleModel, spread
-from orangecontrib.rules.core.printing import Printer
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note
 from orangecontrib.rules.core.rules import Rule, RuleTable
@@ -17,7 +17,7 @@ from orangecontrib.rules.learners.measures import Measure
 from orangecontrib.rules.learners.tuning import Thresholds, tune, with_thresholds
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.reading import RuleText
+    from orangecontrib.rules.core.language.reading import RuleText
 
 WRITTEN_COUNTS = Note(
     "The counts in brackets are used as written, since counting again would change predictions. "
@@ -53,7 +53,7 @@ class ExpertRulesLearner(RuleLearner):
         self.original_units = original_units
 
     def read(self, domain: Domain, progress: Progress = SILENT) -> "RuleText":
-        from orangecontrib.rules.core.reading import read_rules  # loads lark
+        from orangecontrib.rules.core.language.reading import read_rules  # loads lark
 
         if not isinstance(self.text, str):
             raise ValueError(f"text must be a string of rules, not {type(self.text).__name__}.")

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import amount_text, counted, listing, quoted
 from orangecontrib.rules.learners.ensemble import steps
 from orangecontrib.rules.replay.frames import Bar, Chart, Panel, Role
 from orangecontrib.rules.replay.recorder import Outline

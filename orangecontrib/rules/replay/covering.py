@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from orangecontrib.rules.core.phrasebook import amount_text, counted, quoted
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import amount_text, counted, quoted
 from orangecontrib.rules.learners.cn2plus import steps
 from orangecontrib.rules.learners.cn2plus.options import Options
 from orangecontrib.rules.replay.frames import Bar, Bars, Panel, Role

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from orangecontrib.rules.core.conditions import columns_of, leaves
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import amount_text, counted, quoted
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import amount_text, counted, quoted
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.steps import Antibody
 from orangecontrib.rules.replay.frames import NO_ROWS, Bar, Box, Layers, Panel, Role, Tower

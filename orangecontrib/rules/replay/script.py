@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from orangecontrib.rules.core.phrasebook import counted
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.replay.frames import Frame, Panel, Role
 from orangecontrib.rules.replay.recorder import Gap, Outline
 from orangecontrib.rules.replay.stage import Stage

@@ -11,12 +11,13 @@ from Orange.data import Table
 
 from orangecontrib.rules.core.conditions import Condition, Op, Term
 from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import Phrasebook, amount_text, counted, listing, quoted
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import convert, row_weights
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.units import undo_transformations
+from orangecontrib.rules.core.wording import amount_text, counted, listing, quoted
 from orangecontrib.rules.replay.frames import Bar, Bars, Box, Role
 
 MAX_PHRASES = 5  # of one rule in a sentence

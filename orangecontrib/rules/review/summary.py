@@ -1,6 +1,6 @@
 """The state of a review in words, for the widget and its report."""
 
-from orangecontrib.rules.core.phrasebook import counted
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.review.decisions import Action, LabelDecision
 from orangecontrib.rules.review.findings import NO_GROUP, Findings
 from orangecontrib.rules.review.identity import Status

@@ -7,9 +7,9 @@ import numpy as np
 from Orange.base import Learner
 from Orange.data import Table
 
-from orangecontrib.rules.core.phrasebook import counted, listing
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import Note, check_training_data
+from orangecontrib.rules.core.wording import counted, listing
 from orangecontrib.rules.learners.base import check_range
 from orangecontrib.rules.review import noise
 from orangecontrib.rules.review.docket import Docket

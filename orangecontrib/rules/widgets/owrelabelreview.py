@@ -15,9 +15,9 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
-from orangecontrib.rules.core.phrasebook import counted
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.review import outputs, summary
 from orangecontrib.rules.review.cases import Casebook
 from orangecontrib.rules.review.cleaning import CleaningLearner

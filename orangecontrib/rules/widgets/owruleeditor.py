@@ -155,7 +155,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self._start_trial()
 
     def load(self) -> None:
-        from orangecontrib.rules.core.editing import load_text
+        from orangecontrib.rules.core.language.editing import load_text
 
         path, _ = QFileDialog.getOpenFileName(self, "Load Rules", self.folder, FILE_TYPES)
         self._use_file(path, "loaded", lambda: self.editor.replace_all(load_text(path)))

@@ -16,8 +16,8 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from orangewidget.workflow.widgetsscheme import WidgetsSignalManager
 
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.phrasebook import counted, listing
 from orangecontrib.rules.core.selecting import Rows
+from orangecontrib.rules.core.wording import counted, listing
 from orangecontrib.rules.evaluation.stability import Stability
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from orangecontrib.rules.core.conditions import Op, columns_of
 from orangecontrib.rules.core.decision import TIE, Decision
-from orangecontrib.rules.core.lexicon import name_text
+from orangecontrib.rules.core.language.lexicon import name_text
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.interop.export.columns import Column

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from orangecontrib.rules.core.cells import to_cell
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.lexicon import name_text
+from orangecontrib.rules.core.language.lexicon import name_text
+from orangecontrib.rules.core.language.printing import Printer, header_lines, rule_lines
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.printing import Printer, header_lines, rule_lines
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.interop.export.columns import is_computed

@@ -7,9 +7,9 @@ import numpy as np
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
-from orangecontrib.rules.core.lexicon import number_text
+from orangecontrib.rules.core.language.lexicon import number_text
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.printing import Printer
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.interop.export.documents import (

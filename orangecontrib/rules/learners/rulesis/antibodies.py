@@ -8,7 +8,7 @@ import numpy as np
 from Orange.data import Variable
 
 from orangecontrib.rules.core.conditions import Condition, Op
-from orangecontrib.rules.core.lexicon import name_text, value_text
+from orangecontrib.rules.core.language.lexicon import name_text, value_text
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.learners.rulesis.network import Network, read_cells
 

@@ -8,7 +8,7 @@ import numpy as np
 from AnyQt.QtWidgets import QWidget
 from Orange.data import Table
 
-from orangecontrib.rules.core.phrasebook import counted
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.evaluation.differences import disputed_rows, error_rows
 from orangecontrib.rules.widgets.comparison.entries import Entry
 from orangecontrib.rules.widgets.comparison.rows import NO_ROWS

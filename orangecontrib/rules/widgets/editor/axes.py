@@ -11,12 +11,12 @@ from AnyQt.QtGui import QColor, QMouseEvent, QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QWidget
 
 from orangecontrib.rules.core.conditions import MIRRORED, Condition, Op
-from orangecontrib.rules.core.lexicon import value_text
+from orangecontrib.rules.core.language.lexicon import value_text
 from orangecontrib.rules.core.thresholds import threshold_between
 from orangecontrib.rules.widgets.editor.sample import Column
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.editing import Bound
+    from orangecontrib.rules.core.language.editing import Bound
 
 REACH = 6  # pixels within which a handle is grabbed, and a press is still a click
 OVERHANG = 0.05  # of an axis, past the values at each end; brushing into it leaves that end open

@@ -9,7 +9,7 @@ from AnyQt.QtGui import QColor
 
 from orangecontrib.rules.core.checking import Flaw, Mark
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.phrasebook import counted
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.widgets.shared.rule_cells import (
     Canvas,
     Column,

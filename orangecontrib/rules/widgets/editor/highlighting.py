@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from AnyQt.QtCore import QSignalBlocker, QTimer
 from AnyQt.QtGui import QColor, QFont, QPalette, QSyntaxHighlighter, QTextCharFormat
 
-from orangecontrib.rules.core.lexicon import NUMBER
-from orangecontrib.rules.core.scanning import KEYWORDS, Word, scan
+from orangecontrib.rules.core.language.lexicon import NUMBER
+from orangecontrib.rules.core.language.scanning import KEYWORDS, Word, scan
 
 if TYPE_CHECKING:
     from orangecontrib.rules.widgets.editor.text_edit import RuleTextEdit

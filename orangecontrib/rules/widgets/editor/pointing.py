@@ -26,7 +26,7 @@ from orangecontrib.rules.widgets.editor.sample import MAX_LINES, Column, Sample
 from orangecontrib.rules.widgets.shared.inks import class_colours
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.editing import Bound, EditedRule
+    from orangecontrib.rules.core.language.editing import Bound, EditedRule
 
 RANKED_COLUMNS = 12
 MAX_COLUMNS = 40
@@ -91,7 +91,7 @@ class PointingPanel(QWidget):
 
     def show_rule(self, trial: Any, index: int | None) -> None:
         """`index` is None if the cursor is on no rule with conditions."""
-        from orangecontrib.rules.core.editing import EditedRule
+        from orangecontrib.rules.core.language.editing import EditedRule
 
         if self._is_live and trial is self._trial and index == self._index:
             return
@@ -170,7 +170,7 @@ class PointingPanel(QWidget):
         self._edit(lambda rule: rule.move(bound, value))
 
     def _set_range(self, name: str, low: float | None, high: float | None) -> None:
-        from orangecontrib.rules.core.editing import within
+        from orangecontrib.rules.core.language.editing import within
 
         self._edit(lambda rule: rule.set_range(name, low, high), within(name, low, high))
 
@@ -187,7 +187,7 @@ class PointingPanel(QWidget):
         self, change: Callable[["EditedRule"], list], fresh: Sequence[Condition] = ()
     ) -> None:
         """Change the current rule or, if there is none, start one with the `fresh` conditions."""
-        from orangecontrib.rules.core.editing import new_rule
+        from orangecontrib.rules.core.language.editing import new_rule
 
         if not self._is_live:
             return

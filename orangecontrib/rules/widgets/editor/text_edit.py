@@ -18,11 +18,11 @@ from AnyQt.QtGui import (
 from AnyQt.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit, QWidget
 from Orange.data import Domain
 
-from orangecontrib.rules.core.completing import complete
+from orangecontrib.rules.core.language.completing import complete
 from orangecontrib.rules.widgets.editor.highlighting import ERROR, LONGEST_LINE, Highlighter, units
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.editing import Edit
+    from orangecontrib.rules.core.language.editing import Edit
 
 
 class RuleTextEdit(QPlainTextEdit):
@@ -135,7 +135,7 @@ class RuleTextEdit(QPlainTextEdit):
         return not self.completer.popup().isVisible() and super().focusNextPrevChild(forward)
 
     def insertFromMimeData(self, source: Any) -> None:
-        from orangecontrib.rules.core.editing import MAX_EDITED_CHARACTERS, TOO_LONG
+        from orangecontrib.rules.core.language.editing import MAX_EDITED_CHARACTERS, TOO_LONG
 
         cursor = self.textCursor()
         staying = self.document().characterCount() - cursor.selectionEnd() + cursor.selectionStart()

@@ -12,16 +12,16 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.checking import Checks, check_rules
 from orangecontrib.rules.core.knowledge import Knowledge
+from orangecontrib.rules.core.language.scanning import scan
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data, target_problem
-from orangecontrib.rules.core.scanning import scan
 from orangecontrib.rules.core.units import original_domain
 from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.widgets.editor.sample import Sample
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.reading import RuleText
+    from orangecontrib.rules.core.language.reading import RuleText
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def run_trial(
 
 
 def _tried(trial: Trial, options: dict[str, Any], progress: Progress) -> Trial:
-    from orangecontrib.rules.core.reading import check_syntax  # loads lark
+    from orangecontrib.rules.core.language.reading import check_syntax  # loads lark
 
     data, domain = trial.inputs.data, trial.inputs.domain
     # What was typed about raw columns must still hold if Test & Score normalizes them.
@@ -151,7 +151,7 @@ def _with_sample(inputs: Inputs, progress: Progress) -> Inputs:
 def _with_model_text(inputs: Inputs) -> Inputs:
     if inputs.model is None or inputs.model_text is not None or inputs.model_problem:
         return inputs
-    from orangecontrib.rules.core.editing import MAX_EDITED_CHARACTERS, TOO_LONG
+    from orangecontrib.rules.core.language.editing import MAX_EDITED_CHARACTERS, TOO_LONG
     from orangecontrib.rules.interop.importing import to_rules
 
     try:

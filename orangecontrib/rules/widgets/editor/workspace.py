@@ -65,7 +65,7 @@ class Workspace(QSplitter):
         self._follow_cursor()
 
     def add_rule(self, target: str) -> None:
-        from orangecontrib.rules.core.editing import new_rule
+        from orangecontrib.rules.core.language.editing import new_rule
 
         if self._trial is not None and self._trial.read is not None:
             self.editor.apply([new_rule(self._trial.text, self._trial.read, target)])

@@ -11,7 +11,7 @@ from AnyQt.QtWidgets import QGraphicsGridLayout
 from Orange.data import Table, Variable
 from Orange.widgets.visualize.utils.plotutils import GraphicsView
 
-from orangecontrib.rules.core.phrasebook import counted, listing
+from orangecontrib.rules.core.wording import counted, listing
 from orangecontrib.rules.replay.footprints import PLANE, footprint
 from orangecontrib.rules.replay.frames import Frame, Role
 from orangecontrib.rules.widgets.replay.boxes import Boxes, Shape

@@ -5,7 +5,7 @@ from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QApplication, QLabel, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from orangecontrib.rules.core.catalogue import Catalogue
-from orangecontrib.rules.core.phrasebook import counted
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.widgets.replay.panels import SidePanel
 from orangecontrib.rules.widgets.replay.plane import Plane
 from orangecontrib.rules.widgets.replay.player import Player

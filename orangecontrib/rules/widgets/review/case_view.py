@@ -8,9 +8,9 @@ from AnyQt.QtCore import QEvent, Qt
 from AnyQt.QtGui import QColor
 from AnyQt.QtWidgets import QSplitter, QTextBrowser
 
-from orangecontrib.rules.core.phrasebook import amount_text, counted
-from orangecontrib.rules.core.printing import Printer
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import amount_text, counted
 from orangecontrib.rules.review.cases import Case
 from orangecontrib.rules.review.decision_files import time_text
 from orangecontrib.rules.review.decisions import LabelDecision

@@ -10,7 +10,7 @@ from AnyQt.QtGui import QFont, QFontMetricsF, QPen, QTextDocument
 from orangecontrib.rules.core.catalogue import WEIGHT_NAMES, Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import Evidence
-from orangecontrib.rules.core.phrasebook import amount_text, counted
+from orangecontrib.rules.core.wording import amount_text, counted
 from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
 from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_colours
 

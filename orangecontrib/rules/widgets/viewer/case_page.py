@@ -6,12 +6,12 @@ from itertools import groupby
 import numpy as np
 from AnyQt.QtGui import QColor
 
-from orangecontrib.rules.core.cases import Case, Check, Part, Step
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import claimed_classes
-from orangecontrib.rules.core.explaining import NO_INFORMATION
+from orangecontrib.rules.core.explanation.cases import Case, Check, Part, Step
+from orangecontrib.rules.core.explanation.explaining import NO_INFORMATION
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import amount_text, counted
+from orangecontrib.rules.core.wording import amount_text, counted
 from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours
 
 MOST_CLASSES = 5

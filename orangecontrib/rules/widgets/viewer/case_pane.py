@@ -5,7 +5,7 @@ from typing import Any
 from AnyQt.QtCore import QAbstractListModel, QEvent, QModelIndex, QSize, Qt
 from AnyQt.QtWidgets import QSplitter, QTableView, QTextBrowser
 
-from orangecontrib.rules.core.explaining import COLUMNS, NO_INFORMATION
+from orangecontrib.rules.core.explanation.explaining import COLUMNS, NO_INFORMATION
 from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, class_colours
 from orangecontrib.rules.widgets.shared.rule_list import ROOT
 from orangecontrib.rules.widgets.viewer.case_page import CasePage

@@ -12,11 +12,11 @@ from Orange.data.table import DomainTransformationError
 from Orange.widgets.utils.annotated_data import create_annotated_table
 from orangewidget.utils.signals import LazyValue
 
-from orangecontrib.rules.core.cases import Cases
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import Evidence, evidence_on
-from orangecontrib.rules.core.explaining import explanation_table
+from orangecontrib.rules.core.explanation.cases import Cases
+from orangecontrib.rules.core.explanation.explaining import explanation_table
 from orangecontrib.rules.core.features import rule_features
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress

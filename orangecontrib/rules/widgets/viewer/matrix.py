@@ -12,7 +12,8 @@ from AnyQt.QtWidgets import QHeaderView
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, columns_of, leaves
-from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook, counted
+from orangecontrib.rules.core.language.phrasebook import Phrase, Phrasebook
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
 from orangecontrib.rules.widgets.shared.rule_cells import Outcome

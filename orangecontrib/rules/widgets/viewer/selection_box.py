@@ -3,8 +3,8 @@
 from AnyQt.QtCore import Qt, Signal
 from AnyQt.QtWidgets import QButtonGroup, QComboBox, QGridLayout, QGroupBox, QLabel, QRadioButton
 
-from orangecontrib.rules.core.phrasebook import counted
 from orangecontrib.rules.core.selecting import Rows
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.widgets.viewer.inspection import Inspection
 
 CHOICES = {

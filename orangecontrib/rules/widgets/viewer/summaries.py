@@ -6,7 +6,7 @@ from Orange.data import Table
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
+from orangecontrib.rules.core.wording import amount_text, counted, listing, quoted
 from orangecontrib.rules.widgets.viewer.inspection import Counted, Inspection
 
 OPTIMISTIC = "optimistic: the rules were chosen to fit these very rows."

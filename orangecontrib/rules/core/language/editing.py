@@ -15,12 +15,12 @@ from orangecontrib.rules.core.conditions import (
     category_condition,
 )
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.lexicon import value_text
-from orangecontrib.rules.core.printing import Printer
-from orangecontrib.rules.core.reading import Place, RuleText
-from orangecontrib.rules.core.resolving import Resolver
-from orangecontrib.rules.core.scanning import Word, code
-from orangecontrib.rules.core.syntax import Node, parse
+from orangecontrib.rules.core.language.lexicon import value_text
+from orangecontrib.rules.core.language.printing import Printer
+from orangecontrib.rules.core.language.reading import Place, RuleText
+from orangecontrib.rules.core.language.resolving import Resolver
+from orangecontrib.rules.core.language.scanning import Word, code
+from orangecontrib.rules.core.language.syntax import Node, parse
 
 MAX_EDITED_CHARACTERS = 5_000_000
 TOO_LONG = f"The editor takes at most {MAX_EDITED_CHARACTERS:,} characters."

@@ -1,7 +1,7 @@
 """Rules in words for views, quickly enough for a whole pool."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from orangecontrib.rules.core.conditions import LOWER_BOUNDS, UPPER_BOUNDS, Condition
 from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.printing import Printer
 
 _LONG_NUMBER = re.compile(r"-?\d{1,5}\.\d{11,}(e-\d+)?")
 
@@ -95,29 +95,3 @@ class Phrasebook:
             (text,) = self.printer.phrases([terms[part] for part in parts])
             self._printed[number] = Phrase(text, parts)
         return self._printed[number]
-
-
-def amount_text(amount: float, signed: bool = False) -> str:
-    """A count, weight or sum of points, to about three digits."""
-    decimals = 0 if abs(amount) >= 1000 else 1 if abs(amount) >= 20 else 2
-    if 0 < abs(amount) < 0.1:
-        text = f"{amount:.2g}"
-    else:
-        text = f"{amount + 0.0:,.{decimals}f}"
-        text = text.rstrip("0").rstrip(".") if decimals else text
-    return "−" + text[1:] if amount < 0 else "+" * signed + text
-
-
-def quoted(name: str) -> str:
-    """A class in a sentence, where one named 0 or "no" would be misread."""
-    return f"“{name}”"
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{amount_text(number)} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(names: Sequence[str], total: int = 0) -> str:
-    """As in "a, b and c", or if there are `total` of them, "a, b, c and 4 more"."""
-    names = [*names, f"{total - len(names):,} more"] if total > len(names) else names
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

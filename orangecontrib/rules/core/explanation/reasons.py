@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.rules.core import match_kernels, reason_kernels
+from orangecontrib.rules.core import match_kernels
 from orangecontrib.rules.core.catalogue import column_usage
 from orangecontrib.rules.core.conditions import (
     AnyOf,
@@ -17,6 +17,7 @@ from orangecontrib.rules.core.conditions import (
     substitute,
 )
 from orangecontrib.rules.core.decision import BY_SHARES, TIE, Decision, Verdict
+from orangecontrib.rules.core.explanation import reason_kernels
 from orangecontrib.rules.core.matcher import BLOCK_CELLS, Block, Matcher
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import Table
+from orangecontrib.rules.core.explanation.explaining import Narrator
 
 from orangecontrib.rules.core.conditions import Term, columns_of
 from orangecontrib.rules.core.decision import BY_SHARES
-from orangecontrib.rules.core.explaining import Narrator
-from orangecontrib.rules.core.lexicon import value_text
+from orangecontrib.rules.core.language.lexicon import value_text
+from orangecontrib.rules.core.language.phrasebook import Phrase, Phrasebook
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import Phrase, Phrasebook
 
 # Rules shown of each part: all those of a model that can be read, and the strongest of a pool.
 MOST_RULES, MOST_OF_POOL, POOL = 30, 8, 300

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from Orange.data import Domain
 
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.lexicon import name_text, unquote
-from orangecontrib.rules.core.scanning import OPENERS, Word, code, scan
+from orangecontrib.rules.core.language.lexicon import name_text, unquote
+from orangecontrib.rules.core.language.scanning import OPENERS, Word, code, scan
 
 MAX_CHOICES = 100
 

@@ -18,7 +18,12 @@ from orangecontrib.rules.core.conditions import (
     Tune,
 )
 from orangecontrib.rules.core.decision import Decision
-from orangecontrib.rules.core.lexicon import FORMAT_VERSION, name_text, number_text, value_text
+from orangecontrib.rules.core.language.lexicon import (
+    FORMAT_VERSION,
+    name_text,
+    number_text,
+    value_text,
+)
 from orangecontrib.rules.core.model import spread
 from orangecontrib.rules.core.rules import Rule
 

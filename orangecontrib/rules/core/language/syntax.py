@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput
 
-from orangecontrib.rules.core import lexicon
+from orangecontrib.rules.core.language import lexicon
+from orangecontrib.rules.core.language.scanning import with_plain_line_ends
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.scanning import with_plain_line_ends
 
 MAX_CHARACTERS = 100_000_000
 MAX_NESTING = 32

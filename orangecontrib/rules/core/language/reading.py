@@ -13,15 +13,15 @@ from Orange.data import Domain
 from orangecontrib.rules.core.conditions import Condition, Op, Term, Tune, leaves, substitute
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
-from orangecontrib.rules.core.lexicon import FORMAT_VERSION
+from orangecontrib.rules.core.language.lexicon import FORMAT_VERSION
+from orangecontrib.rules.core.language.resolving import Names, Resolver, number, spelled
+from orangecontrib.rules.core.language.scanning import with_plain_line_ends
+from orangecontrib.rules.core.language.slips import explained
+from orangecontrib.rules.core.language.syntax import NEWER_FORMAT, Node, RuleTextError, parse
 from orangecontrib.rules.core.model import RuleModel, spread
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.resolving import Names, Resolver, number, spelled
 from orangecontrib.rules.core.rows import target_problem
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.core.scanning import with_plain_line_ends
-from orangecontrib.rules.core.slips import explained
-from orangecontrib.rules.core.syntax import NEWER_FORMAT, Node, RuleTextError, parse
 from orangecontrib.rules.core.units import is_rescaled, original_domain, redo_rescaling
 
 _REMARK = re.compile(r"(?P<points>\S+) points?|weight (?P<vote>\S+)|expert", re.IGNORECASE)

@@ -19,8 +19,8 @@ from orangecontrib.rules.core.conditions import (
     Tune,
     any_of,
 )
-from orangecontrib.rules.core.lexicon import NUMBER, read_value, unquote
-from orangecontrib.rules.core.syntax import Node, RuleTextError
+from orangecontrib.rules.core.language.lexicon import NUMBER, read_value, unquote
+from orangecontrib.rules.core.language.syntax import Node, RuleTextError
 
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "=", "is": "=", "is not": "!="}
 _PART_OF_DATE = re.compile(r"\d{4}|\d{8}|\d\d?:\d\d.*")

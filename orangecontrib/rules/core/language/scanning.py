@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from orangecontrib.rules.core import lexicon
+from orangecontrib.rules.core.language import lexicon
 
 # Words that open a statement. Anywhere else they may be part of a name.
 OPENERS = ("SETTING", "NEVER", "PREFER", "CUTS", "HIGHER")

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from Orange.data import Domain
 
-from orangecontrib.rules.core import lexicon
-from orangecontrib.rules.core.resolving import loosely
-from orangecontrib.rules.core.scanning import Word, code
-from orangecontrib.rules.core.syntax import NEWER_FORMAT, RuleTextError
+from orangecontrib.rules.core.language import lexicon
+from orangecontrib.rules.core.language.resolving import loosely
+from orangecontrib.rules.core.language.scanning import Word, code
+from orangecontrib.rules.core.language.syntax import NEWER_FORMAT, RuleTextError
 
 _LONGEST_LINE = 5_000
 _MISSPELT_THEN = "THEN is misspelt."

@@ -12,11 +12,11 @@ from Orange.data.util import get_unique_names
 
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, TIE, Decision
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.phrasebook import amount_text, counted, listing, quoted
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.wording import amount_text, counted, listing, quoted
 
 if TYPE_CHECKING:
-    from orangecontrib.rules.core.reasons import Reasons
+    from orangecontrib.rules.core.explanation.reasons import Reasons
 
 MOST_LISTED = 12  # rules or columns in one cell; the rest are counted
 NO_INFORMATION = "Not enough information"
@@ -74,7 +74,7 @@ class Narrator:
     """Puts reasons into words, writing each distinct sentence once."""
 
     def __init__(self, model: RuleModel) -> None:
-        from orangecontrib.rules.core.reasons import Reasoner  # loads numba
+        from orangecontrib.rules.core.explanation.reasons import Reasoner  # loads numba
 
         self.model, self.reasoner = model, Reasoner(model)
         self._numbers = _with_commas([str(index + 1) for index in range(len(model.rules))])
@@ -82,7 +82,7 @@ class Narrator:
         self._write = lru_cache(maxsize=1 << 18)(lambda write, key: write(*key))
 
     def words(self, reasons: "Reasons") -> Wording:
-        from orangecontrib.rules.core.reasons import list_members
+        from orangecontrib.rules.core.explanation.reasons import list_members
 
         verdict, order = reasons.verdict, self.reasoner.order
         n_rows, slots = len(verdict.values), np.arange(len(reasons.unknown))

@@ -1,0 +1,1 @@
+"""Why rows got their classes: in numbers, in words, and case by case."""

@@ -1,0 +1,1 @@
+"""The rule language: its words, and reading, printing and editing its text."""
