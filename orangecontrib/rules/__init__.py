@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "AdaptiveRuleEnsembleLearner": "learners.ensemble.learner",
     "CN2PlusLearner": "learners.cn2plus.learner",
+    "CleaningLearner": "review.cleaning",
     "CombinedLearner": "learners.combined",
     "ExpertRulesLearner": "learners.expert",
     "Knowledge": "core.knowledge",

@@ -88,7 +88,10 @@ class TestCondensing:
         for tests, label, points in zip(stage.tests, stage.labels, stage.points):
             totals[binned.cover(tests), label] += points
         naive = np.exp(totals) / np.exp(totals).sum(axis=1, keepdims=True)
-        np.testing.assert_allclose(condenser.probabilities(condenser.bench.held).T, naive)
+        losses = np.empty(binned.n_rows)
+        right = condenser.assess(condenser.bench.held.start, binned.w, losses)
+        np.testing.assert_allclose(losses, ((naive - np.eye(2)[binned.y]) ** 2).sum(axis=1), 1e-6)
+        assert right == binned.w @ (naive.argmax(axis=1) == binned.y)
 
         rules = np.arange(condenser.n_fixed + len(stage.tests))
         condenser._refit(np.tile(rules, 200))
@@ -104,6 +107,15 @@ class TestCondensing:
         diagonal = Ensemble()(table({"a": x[0], "b": x[1]}, x[0] > x[1]))
         assert len(simple.rules) == 1
         assert 5 < len(diagonal.rules) <= 30
+
+    @both_sizes
+    def test_a_few_telling_columns_are_found_among_thousands(self, condense):
+        def haystack(seed):
+            X = np.random.default_rng(seed).normal(size=(3000, 300))
+            return table({f"x{i}": x for i, x in enumerate(X)}, (X[7] > -0.5) & (X[2500] > -0.5))
+
+        test = haystack(1)
+        assert (Ensemble(condense)(haystack(0))(test) == test.Y).mean() > 0.95
 
     @pytest.mark.parametrize("cap", [1, 4])
     def test_any_cap_holds(self, cap, zoo):

@@ -3,8 +3,10 @@ from html import escape
 from unittest.mock import patch
 
 import pytest
-from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtCore import QEvent, QPointF, Qt
+from AnyQt.QtGui import QMouseEvent
 from AnyQt.QtTest import QTest
+from AnyQt.QtWidgets import QApplication
 from Orange.data import Table
 from Orange.preprocess import Normalize
 
@@ -38,17 +40,20 @@ def test_dragging_the_marker_resizes_without_growing_trees(bench, widget, heart)
     QTest.qWaitForWindowExposed(widget)
     plot = widget.plot
 
-    def spot(size):
-        return plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(size, 95)))
+    def mouse(kind, size, button, held):
+        spot = QPointF(plot.mapFromScene(plot.getViewBox().mapViewToScene(QPointF(size, 95))))
+        screen = QPointF(plot.viewport().mapToGlobal(spot.toPoint()))
+        event = QMouseEvent(kind, spot, screen, button, held, Qt.NoModifier)
+        QTest.qWait(30)
+        QApplication.sendEvent(plot.viewport(), event)
 
     with patch.object(AdaptiveRuleEnsembleLearner, "study", side_effect=AssertionError):
         start = plot.marker.value()
-        QTest.mouseMove(plot.viewport(), spot(start))
-        QTest.mousePress(plot.viewport(), Qt.LeftButton, pos=spot(start))
+        mouse(QEvent.MouseMove, start, Qt.NoButton, Qt.NoButton)
+        mouse(QEvent.MouseButtonPress, start, Qt.LeftButton, Qt.LeftButton)
         for size in (start + 3, 20.2):
-            QTest.qWait(30)
-            QTest.mouseMove(plot.viewport(), spot(size))
-        QTest.mouseRelease(plot.viewport(), Qt.LeftButton, pos=spot(20.2))
+            mouse(QEvent.MouseMove, size, Qt.NoButton, Qt.LeftButton)
+        mouse(QEvent.MouseButtonRelease, 20.2, Qt.LeftButton, Qt.NoButton)
         model = bench.output(widget, "model")
     assert len(model.rules) == plot.marker.value() == 20
     assert bench.output(widget, "learner")(heart).rules == model.rules

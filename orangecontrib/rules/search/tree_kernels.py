@@ -21,6 +21,7 @@ from orangecontrib.rules.search.trees import CHILD, LABEL, MASK, PARENT, TEST
 ONE = np.uint64(1)
 ZERO = np.int64(0)  # a literal 0 would compile the kernels that it is passed to twice
 EMPTY_SET = 0xFFFFFFFF
+MANY_COLUMNS, MANY_ROWS = 100, 1000
 FLIP = 1 << KIND_SHIFT
 
 
@@ -124,6 +125,10 @@ def grow(
     tests = np.empty(len(columns), dtype=np.int64)
     stack = np.empty((max_depth + 2, 4), dtype=np.int64)
 
+    # Among hundreds of columns some split always gains by chance, and with many rows such splits
+    # would go on for long. So there, naming the column costs too.
+    costly = len(columns) > MANY_COLUMNS and len(y) > MANY_ROWS
+    column_cost = unit * np.log2(len(columns)) * costly
     end = 0
     for row in range(len(y)):
         rows[0, end], weights[0, end] = row, sample[row]
@@ -202,12 +207,12 @@ def grow(
                         histogram, bins, n_bins, sides, present, least, xlogx
                     )
                     test |= AT_MOST << KIND_SHIFT
-                gain = known_entropy - after - cost
+                gain = known_entropy - after - cost - column_cost
             for position in range(n_bins):
                 for label in range(present):
                     histogram[bins[position], label] = 0
             if has_unknowns and min(known, total - known) >= least:
-                by_absence = entropy - known_entropy - unknown_entropy - 2 * unit
+                by_absence = entropy - known_entropy - unknown_entropy - 2 * unit - column_cost
                 above = tree[node, PARENT]
                 while above >= 0 and tree[above, TEST] >> COLUMN_SHIFT != column:
                     above = tree[above, PARENT]

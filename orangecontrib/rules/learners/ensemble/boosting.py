@@ -11,8 +11,12 @@ from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.trees import TreeGrower, route
 
-MAX_SAMPLE = 1 << 16
+# A tree's time grows with its sample times its columns, and its counts with that times classes.
+MAX_SAMPLE, MIN_SAMPLE_CAP = 1 << 16, 1 << 11
+MAX_SAMPLE_CELLS, MAX_SAMPLE_COUNTS = 1 << 21, 1 << 20
 MIN_EFFECTIVE_ROWS = 20  # weights that rest on fewer rows than this start again
+OUTSTANDING = 2.2  # times the best score that chance gives
+OUTSTANDING_CHANCE = 0.7  # of such a column to be in a subspace
 THREADED_WORK = 2_000  # rows times columns of one tree
 
 
@@ -25,6 +29,7 @@ class PoolSettings:
     cutoff: float = 0.5  # for two classes
     restart_every: int = 5
     balance: bool = False
+    max_sample: int = MAX_SAMPLE
 
 
 class Member(NamedTuple):
@@ -97,7 +102,12 @@ class _Booster:
         self, binned: Binned, settings: PoolSettings, watch: Callable[[Round], None] | None
     ) -> None:
         self.binned, self.settings, self.watch = binned, settings, watch
-        self.sample_size = int(min(max(round(binned.w.sum()), 2), MAX_SAMPLE))
+        p = binned.n_columns
+        automatic = min(0.7 * p, max(6 * math.sqrt(p), 40))
+        self.width = automatic if settings.subspace is None else settings.subspace * p
+        affordable = min(MAX_SAMPLE_CELLS / self.width, MAX_SAMPLE_COUNTS / binned.n_classes)
+        cap = min(settings.max_sample, max(affordable, MIN_SAMPLE_CAP))
+        self.sample_size = int(min(max(round(binned.w.sum()), 2), cap))
         self.grower = TreeGrower(binned, self.sample_size, settings.min_leaf, settings.confidence)
         self.start = binned.w * class_balance(binned, settings.balance)[binned.y]
         self.start /= self.start.sum()
@@ -105,9 +115,9 @@ class _Booster:
         self.n_present = np.count_nonzero(binned.class_weights())
         # The same share of the way to the error of guessing, however many classes there are.
         self.cutoff = settings.cutoff * 2 * (1 - 1 / self.n_present)
-        p = binned.n_columns
-        automatic = min(0.7 * p, max(6 * math.sqrt(p), 40))
-        self.width = automatic if settings.subspace is None else settings.subspace * p
+        self.outstanding = self.preferred[:0]
+        if settings.subspace is None and self.width < p / 2:
+            self.outstanding = _outstanding_columns(binned)[: int(self.width / 4)]
 
     def run(self, numbers: range, rng: np.random.Generator) -> Iterator[Member | None]:
         """A round at a time: its tree, if that is accepted and splits at all."""
@@ -135,16 +145,40 @@ class _Booster:
 
     def _subspaces(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Preferred columns come first; the order is random, since the first wins a tie."""
-        p, preferred = self.binned.n_columns, self.preferred
+        p = self.binned.n_columns
         stretches = rng.random(count) + 0.5 if self.settings.subspace is None else np.ones(count)
         for stretch in stretches.tolist():
             size = min(math.ceil(self.width * stretch - 1e-9), p)
             chosen = rng.permutation(p)[:size] if p < 500 else rng.choice(p, size, replace=False)
-            if len(preferred):
-                chosen = np.append(rng.permutation(preferred), chosen[~np.isin(chosen, preferred)])
+            if len(self.preferred) or len(self.outstanding):
+                lucky = self.outstanding[rng.random(len(self.outstanding)) < OUTSTANDING_CHANCE]
+                chosen = np.concatenate([*map(rng.permutation, (self.preferred, lucky)), chosen])
+                chosen = chosen[np.sort(np.unique(chosen, return_index=True)[1])]
             yield chosen[:size]
 
     def _factor(self, error: float) -> float:
         error = min(max(error, 0.5 / self.sample_size), 1 - 1e-9)  # no error counts as half a row
         odds = error / (1 - error)
         return odds if error < 0.5 else odds / (self.n_present - 1)
+
+
+def _outstanding_columns(binned: Binned) -> np.ndarray:
+    """Those that alone tell a class apart far beyond chance, the best first.
+
+    Where a few columns among thousands carry all the signal, small subspaces would miss them.
+    """
+    from orangecontrib.rules.learners.ensemble.boosting_kernels import best_chi_squares
+
+    scores = np.zeros(binned.n_columns)
+    best_chi_squares(
+        binned.codes,
+        binned.n_bins,
+        binned.categorical,
+        binned.y,
+        binned.w,
+        binned.class_weights(),
+        scores,
+    )
+    by_chance = 2 * math.log(binned.n_bins.sum() * binned.n_classes)  # the best of so many tries
+    columns = np.flatnonzero(scores > OUTSTANDING * by_chance)
+    return columns[np.argsort(-scores[columns], kind="stable")]

@@ -59,3 +59,33 @@ def reweight(
         changed[row] = weights[row] * (scale if wrong[row] else scale * factor)
         squares += changed[row] ** 2 / max(w[row], 1.0)
     return 1 / squares
+
+
+@kernel
+def best_chi_squares(
+    codes: np.ndarray,
+    n_bins: np.ndarray,
+    categorical: np.ndarray,
+    y: np.ndarray,
+    w: np.ndarray,
+    sizes: np.ndarray,  # (classes,)
+    scores: np.ndarray,  # out: (columns,), the best of any threshold or category for any class
+) -> None:
+    counts, masses, total = np.zeros((len(sizes), 256)), np.zeros(256), 0.0
+    for size in sizes:
+        total += size
+    for column in range(len(codes)):
+        for row in range(len(y)):
+            counts[y[row], codes[column, row]] += w[row]
+            masses[codes[column, row]] += w[row]
+        adding = 0.0 if categorical[column] else 1.0
+        for label in range(len(sizes)):
+            share, own, rows = sizes[label] / total, 0.0, 0.0
+            for code in range(n_bins[column]):
+                own, rows = adding * own + counts[label, code], adding * rows + masses[code]
+                counts[label, code] = 0
+                # One row more in the variance, or a lone row of a rare class would stand out.
+                variance = rows * (1 - rows / total) * share * (1 - share) + 1
+                scores[column] = max(scores[column], (own - rows * share) ** 2 / variance)
+        for code in range(n_bins[column]):
+            masses[code] = 0

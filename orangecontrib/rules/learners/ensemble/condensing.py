@@ -16,6 +16,7 @@ RULE_CHARGE = 3.0  # a rule costs as much reading as this many conditions
 CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
+MAX_SAMPLE = 8192  # rows for a tree whose top is all that is needed
 LEAST_POINTS = 0.05
 LEAST_GAIN = 0.02
 MAX_FAILURES = 12  # candidates in a row that come to nothing
@@ -98,9 +99,9 @@ class Condenser:
             failures = 0 if added else failures + 1
             yield self._stage() if added else None
 
-    def probabilities(self, rows: slice) -> np.ndarray:
-        """(classes, rows), at the present stage."""
-        return self.odds[:, rows] / self.mass[rows]
+    def assess(self, first: int, weights: np.ndarray, losses: np.ndarray) -> float:
+        """The weight that is predicted right of the rows from `first` on; fills their `losses`."""
+        return kernels.assess(self.odds, self.mass, self.bench.y, first, weights, losses)
 
     def _stage(self) -> Stage:
         rules = slice(self.n_classes, self.n_fixed + len(self.tests))

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.learners.base import Fit
 from orangecontrib.rules.learners.ensemble import narration
 from orangecontrib.rules.learners.ensemble.boosting import class_balance
-from orangecontrib.rules.learners.ensemble.condensing import Condenser, Kept, Stage
+from orangecontrib.rules.learners.ensemble.condensing import MAX_SAMPLE, Condenser, Kept, Stage
 from orangecontrib.rules.learners.ensemble.leftovers import find_leftovers
 from orangecontrib.rules.learners.ensemble.neighbours import NeighbourVote
 from orangecontrib.rules.learners.ensemble.points_rules import points_model
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
 from orangecontrib.rules.learners.ensemble.pool_rules import pool_model
-from orangecontrib.rules.learners.ensemble.sizing import Validation, validate
+from orangecontrib.rules.learners.ensemble.sizing import Validation, plainly_helps, validate
 from orangecontrib.rules.learners.ensemble.steps import Condensed, LeftoversFound, Pooled
 from orangecontrib.rules.learners.guidance import kept_model
 from orangecontrib.rules.search.binned import Binned
@@ -67,7 +67,8 @@ class Ensemble:
         progress(0.05, "Growing trees...")
         watch = narration.narrator(work, fit.data, fit.observer) if fit.observer else None
         share = 0.35 if self.condense or thorough else 0.85
-        self._pool = grow_pool(work, settings, seeds[0], n_jobs, progress.part(0.05, share), watch)
+        growth = replace(settings, max_sample=MAX_SAMPLE) if self.condense else settings
+        self._pool = grow_pool(work, growth, seeds[0], n_jobs, progress.part(0.05, share), watch)
         if fit.observer:
             fit.observer(Pooled(self._pool_model(), self._pool_model))
         if thorough or listening or learner.settle_conflicts:
@@ -84,16 +85,19 @@ class Ensemble:
 
         cap = learner.max_rules or max(PAGE, RULES_A_CLASS * work.n_classes)
         self.cap = cap = max(cap - len(kept.labels), self.size or 0, 0)
-        validation = None
-        if self.size is None or thorough or listening:
+        validation, charted = None, thorough or listening
+        if self.size is None or charted:
             progress(0.4, "Choosing the size...")
             arguments = work, settings, cap, kept, seeds[1], n_jobs, progress.part(0.4, 0.85)
             validation = validate(*arguments, with_pool=thorough)
-            self.size = validation.best_size if self.size is None else self.size
         progress(0.85, "Condensing...")
-        self._condense(cap, thorough, kept, seeds[2], validation, progress.part(0.85, 0.98))
+        condenser = Condenser(
+            self._pool, cap, kept, work.codes[:, :0], work.y[:0], np.random.default_rng(seeds[2])
+        )
+        self._condense(condenser, validation, charted, progress.part(0.85, 0.98))
         if fit.observer and self.curve:
-            for size in range(min(self.size, len(self._stages) - 1) + 1):
+            for size in range(min(self.size or 0, len(self._stages) - 1) + 1):
+                progress(0.98)
                 scores = self.curve.training[size], self.curve.unseen[size]
                 fit.observer(Condensed(self.model(size), *map(float, scores)))
 
@@ -112,34 +116,29 @@ class Ensemble:
         return pool_model(pool, self._binned, self.data, self._kept)
 
     def _condense(
-        self,
-        cap: int,
-        to_the_cap: bool,
-        kept: Kept,
-        seed: np.random.SeedSequence,
-        validation: Validation | None,
-        progress: Progress = SILENT,
+        self, condenser: Condenser, validation: Validation | None, charted: bool, progress: Progress
     ) -> None:
-        work, goal = self._pool.binned, cap if to_the_cap else self.size or 0
-        condenser = Condenser(
-            self._pool, cap, kept, work.codes[:, :0], work.y[:0], np.random.default_rng(seed)
-        )
-        training = []
+        w, best = self._pool.binned.w, validation.best_size if validation else 0
+        accuracy, briers, conditions, losses = [], [], [], np.empty(len(w))
         for stage in condenser.stages():
-            progress(len(self._stages) / (goal + 1))
+            size = len(self._stages)
+            progress(size / (self.cap + 1))
             # Each size keeps its first model, so that stopping early gives the same one.
-            if stage is not None and len(stage.tests) == len(self._stages):
-                self._stages.append(stage)
-                predicted = condenser.odds[:, : work.n_rows].argmax(axis=0)
-                training.append(work.w @ (predicted == work.y) / work.w.sum())
-                if len(stage.tests) >= goal:
-                    break
-        if validation is not None:
-            unseen = validation.accuracy[: len(training)]
-            best = min(validation.best_size, len(training) - 1)
-            self.curve = SizeCurve(
-                np.array(training), unseen, validation.pool_accuracy, validation.n_rows, best
-            )
+            if stage is None or len(stage.tests) != size:
+                continue
+            self._stages.append(stage)
+            accuracy.append(condenser.assess(0, w, losses) / w.sum())
+            briers.append(float(np.average(losses, weights=w)))
+            conditions.append(sum(map(len, stage.tests)))
+            if size == best + 1 > 1 and plainly_helps(briers, conditions, w.sum()):
+                best = size
+            if not charted and size >= (best + 1 if self.size is None else self.size):
+                break
+        best = min(best, len(accuracy) - 1)
+        self.size = best if self.size is None else self.size
+        if charted and validation is not None:
+            unseen = validation.accuracy[: len(accuracy)], validation.pool_accuracy
+            self.curve = SizeCurve(np.array(accuracy), *unseen, validation.n_rows, best)
 
     def _kept_on(self, work: Binned) -> Kept:
         if self._kept is None:

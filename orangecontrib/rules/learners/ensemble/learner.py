@@ -77,7 +77,8 @@ class AdaptiveRuleEnsembleLearner(RuleLearner):
         return Study(self, data, replace(fit, progress=Fit.progress), ensemble)
 
     def pool_settings(self) -> PoolSettings:
-        return PoolSettings(**{name: getattr(self, name) for name in PoolSettings.__annotations__})
+        names = PoolSettings.__annotations__
+        return PoolSettings(**{name: value for name, value in self.params.items() if name in names})
 
     @property
     def fitted_parameters(self) -> list[Any]:

@@ -352,3 +352,33 @@ def repeats(
         if not differs:
             return True
     return False
+
+
+@kernel
+def assess(
+    odds: np.ndarray,
+    mass: np.ndarray,
+    y: np.ndarray,
+    first: int,
+    w: np.ndarray,  # of the rows from `first` on
+    losses: np.ndarray,  # out: their Brier scores
+) -> float:
+    """The weight of those rows whose own class leads."""
+    best = np.zeros(len(w))
+    for row in range(len(w)):
+        losses[row] = 0
+    for label in range(len(odds)):
+        own = odds[label, first : first + len(w)]
+        for row in range(len(w)):
+            best[row] = own[row] if own[row] > best[row] else best[row]
+            losses[row] += own[row] * own[row]
+    right = 0.0
+    for row in range(len(w)):
+        true, total = odds[y[first + row], first + row], mass[first + row]
+        losses[row] = losses[row] / total**2 - 2 * true / total + 1
+        if true == best[row]:  # a tie counts as a draw among the tied
+            tied = 0
+            for label in range(len(odds) if losses[row] > 0.49 else 0):
+                tied += odds[label, first + row] == true
+            right += w[row] / max(tied, 1)
+    return right

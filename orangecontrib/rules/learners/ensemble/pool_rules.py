@@ -26,7 +26,7 @@ WEIGHT_DIGITS = 3
 
 
 def pool_model(pool: Pool, binned: Binned, data: Table, kept: RuleModel | None) -> RuleModel:
-    """`binned` is all of `data`. The pool has all of it too, or what the `kept` rules leave."""
+    """`binned` is all of `data`. A pool that grew on a sample keeps the sample's counts."""
     rules = _rule_table(pool)
     if kept is not None:
         rules = _with_kept_rules(rules, kept, data, sum(member.say for member in pool.members))
@@ -43,7 +43,7 @@ def pool_model(pool: Pool, binned: Binned, data: Table, kept: RuleModel | None) 
         model = model.replace(rules=model.rules.take(np.flatnonzero(backed)), smoothing=())
         rest = np.flatnonzero(binned.row_of >= 0)
     else:
-        rest = np.flatnonzero(np.append(~pool.has_vote(), False)[binned.row_of])
+        rest = np.flatnonzero(np.append(~pool.has_vote(), False)[pool.binned.row_of])
     counts = np.zeros(len(prior))
     if len(rest):
         counts = model.decider.count(data.X[rest], data.Y[rest], row_weights(data)[rest])[-1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.rules.core.progress import Progress, map_in_threads
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings, class_balance
-from orangecontrib.rules.learners.ensemble.condensing import Condenser, Kept
+from orangecontrib.rules.learners.ensemble.condensing import MAX_SAMPLE, Condenser, Kept
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.folds import deal_folds
@@ -19,7 +19,10 @@ FOLD_TREES = 15
 # The Brier score that a model must gain to be e times as long, and, to have any rules, how many
 # standard errors it must be better than the class shares.
 READING_CHARGE = 0.0065
-EVIDENCE = 0.5
+EVIDENCE = 0.25
+DOUBT = 1.0  # standard errors of benefit that larger models get on wide data
+SMOOTH, SMOOTH_FROM = 0.3, 4
+PLAIN_GAIN = 20  # in Brier score summed over the rows
 
 
 class _Fold(NamedTuple):
@@ -67,10 +70,10 @@ def validate(
         return _run_fold(binned, held[fold], settings, cap, kept, seeds[fold], jobs, own, with_pool)
 
     folds = map_in_threads(run, range(len(held)), n_jobs)
-    n_rows = float(held.sum())
+    n_rows, wide = float(held.sum()), binned.n_columns > binned.w.sum()
     accuracy = sum(fold.right for fold in folds) / n_rows
     pool_accuracy = sum(fold.pool_right for fold in folds) / n_rows
-    return Validation(_best_size(folds), np.asarray(accuracy), pool_accuracy, n_rows)
+    return Validation(_best_size(folds, wide), np.asarray(accuracy), pool_accuracy, n_rows)
 
 
 def _run_fold(
@@ -88,21 +91,17 @@ def _run_fold(
     train, rows = binned.weighted(rest), np.flatnonzero(held)
     codes, y, weights = binned.codes.take(rows, axis=1), binned.y[rows], held[rows]
     seeds, end = seed.spawn(3), 0.4 if with_pool else 1.0
-    small = replace(settings, n_trees=min(FOLD_TREES, settings.n_trees))
+    small = replace(settings, n_trees=min(FOLD_TREES, settings.n_trees), max_sample=MAX_SAMPLE)
     pool = grow_pool(train, small, seeds[0], n_jobs, progress.part(0, end / 2))
     kept = kept._replace(covers=kept.covers[:, np.append(np.flatnonzero(rest), rows)])
     condenser = Condenser(pool, cap, kept, codes, y, np.random.default_rng(seeds[1]))
 
     right, conditions = np.empty(cap + 1), np.empty(cap + 1)
-    losses, size = np.empty((cap + 1, len(rows)), dtype=np.float32), 0
-    own = y, np.arange(len(rows))
+    losses, size = np.empty((cap + 1, len(rows))), 0
     for stage in condenser.stages():
         if stage is not None:
             size = len(stage.tests)
-            shares = condenser.probabilities(condenser.bench.held)
-            right[size] = weights @ (shares.argmax(axis=0) == y)
-            shares[own] -= 1
-            losses[size] = np.einsum("ij,ij->j", shares, shares)
+            right[size] = condenser.assess(condenser.bench.held.start, weights, losses[size])
             conditions[size] = sum(map(len, stage.tests))
         progress(end * (1 + size / max(cap, 1)) / 2)
     for array in right, losses, conditions:
@@ -116,15 +115,37 @@ def _run_fold(
     return _Fold(balanced, right, losses, conditions, pool_right)
 
 
-def _best_size(folds: list[_Fold]) -> int:
+def _best_size(folds: list[_Fold], wide: bool) -> int:
     weights = np.concatenate([fold.weights for fold in folds])
     losses = np.concatenate([fold.losses for fold in folds], axis=1)
     brier = (losses * weights).sum(axis=1) / weights.sum()
     conditions = np.mean([fold.conditions for fold in folds], axis=0)
-    # Against the score of guessing, so that a rare class is worth as many rules as a common one.
-    charge = READING_CHARGE * min(2 * brier[0], 1.0)
-    best = int((brier + charge * np.log1p(conditions)).argmin())
-    gained = losses[0] - losses[best]
-    mean = np.average(gained, weights=weights)
-    error = math.sqrt(np.average((gained - mean) ** 2, weights=weights) / weights.sum())
-    return best if mean > EVIDENCE * error else 0
+    costs = _smoothed(brier) + _charges(brier[0], conditions)
+    best = int(costs.argmin())
+    differences = losses - losses[best] - (brier - brier[best])[:, None]
+    errors = np.sqrt((differences**2 * weights).sum(axis=1)) / weights.sum()
+    if brier[0] - brier[best] <= EVIDENCE * errors[0]:
+        return 0
+    # Among more columns than rows any one rule is partly luck, and more of them average that out.
+    return int((costs - DOUBT * errors)[best:].argmin()) + best if wide else best
+
+
+def _charges(guessing: float, conditions: np.ndarray) -> np.ndarray:
+    """Against the score of guessing, so that a rare class is worth as many rules as a common one."""
+    return READING_CHARGE * min(2 * guessing, 1.0) * np.log1p(conditions)
+
+
+def _smoothed(brier: np.ndarray) -> np.ndarray:
+    """Each size averaged with those near it, so that no chance dip wins."""
+    smooth = brier.copy()
+    for size in range(SMOOTH_FROM, len(brier)):
+        reach = min(round(SMOOTH * size), len(brier) - 1 - size)
+        smooth[size] = brier[size - reach : size + reach + 1].mean()
+    return smooth
+
+
+def plainly_helps(briers: list[float], conditions: list[int], n_rows: float) -> bool:
+    """Whether the last of these models fits its training rows better than the one before, by far
+    more than chance could. The folds cannot say so: they may find rules in another order."""
+    before, after = _charges(briers[0], np.array(conditions[-2:]))
+    return briers[-2] - briers[-1] > max(2 * (after - before), PLAIN_GAIN / n_rows)
