@@ -113,3 +113,11 @@ def test_parameters_of_inner_learners():
     assert all(untouched[key] != value for key, value in changes.items())
     with pytest.raises(ValueError, match="Invalid parameter 'depth' for CN2PlusLearner"):
         adapter.set_params(learner__rules__depth=1)
+
+
+@pytest.mark.filterwarnings("ignore:Array contains infinity")
+def test_the_callers_infinities_are_left_alone():
+    X = np.array([[-np.inf], [1.0], [2.0], [np.inf]] * 10)
+    given = X.copy()
+    SklearnClassifier(ExpertRulesLearner("IF x0 > 1 THEN 1")).fit(X, [0, 0, 1, 1] * 10).predict(X)
+    np.testing.assert_array_equal(X, given)

@@ -7,6 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import Domain, Table, Variable
 
+from orangecontrib.rules.core.tables import dense, table_of
+
 CHECKSUM_COLUMNS = 4
 
 
@@ -108,7 +110,7 @@ def convert(data: Table, domain: Domain) -> Table:
     X = sp.hstack(columns, format="csc")[:, np.argsort([*agreeing, *others])].tocsr()
     Y = data.transform(Domain([], domain.class_vars)).Y
     bare = Domain(domain.attributes, domain.class_vars)
-    return Table.from_numpy(bare, X, Y, W=data.W if data.has_weights() else None, ids=data.ids)
+    return table_of(bare, X, Y, data.W if data.has_weights() else None, data.ids)
 
 
 def _dense_column(data: Table, X: sp.csc_matrix, variable: Variable) -> np.ndarray:
@@ -119,7 +121,7 @@ def _dense_column(data: Table, X: sp.csc_matrix, variable: Variable) -> np.ndarr
         if hasattr(transformation, "transform") and getattr(transformation, "variable", None):
             return transformation.transform(_dense_column(data, X, transformation.variable))
         column = transformation(data)
-        return np.ravel(column.toarray() if sp.issparse(column) else column).astype(float)
+        return np.ravel(dense(column)).astype(float)
     own = data.domain[variable.name]
     position = data.domain.index(own)
     in_features = 0 <= position < X.shape[1]

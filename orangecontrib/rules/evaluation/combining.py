@@ -10,7 +10,7 @@ from Orange.data import DiscreteVariable, Table
 
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import row_weights
-from orangecontrib.rules.evaluation.columns import with_metas
+from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.evaluation.folds import (
     NO_FOLD,
     assign_folds,

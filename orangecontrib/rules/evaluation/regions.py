@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.base import Learner, Model
 from Orange.data import Domain, Table, Variable
 
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.core.tables import dense, sample_rows
 from orangecontrib.rules.learners.foreign import fit_any, predict_any
 
 Span = tuple[float, float]
@@ -30,18 +30,11 @@ class Regions(NamedTuple):
     y_span: Span
 
 
-def sample_rows(n_rows: int, limit: int) -> np.ndarray:
-    """At most `limit` row numbers, in order, and the same on every call."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
-
-
 def feature_column(data: Table, variable: Variable) -> np.ndarray:
     """A copy. `get_column` first indexes the domain, which takes half a second if it is wide."""
     for index, feature in enumerate(data.domain.attributes):
         if feature is variable:
-            return np.array(_dense(data.X[:, index]), dtype=float).ravel()
+            return np.array(dense(data.X[:, index]), dtype=float).ravel()
     return np.array(data.get_column(variable), dtype=float)
 
 
@@ -62,7 +55,7 @@ def telling_columns(data: Table) -> list[Variable]:
         return list(features[:2])
     rows = sample_rows(len(data), max(min(SAMPLE_CELLS // len(features), 2000), 20))
     rows = rows[~np.isnan(data.Y[rows])]
-    X = _dense(data.X[rows])
+    X = dense(data.X[rows])
     X = np.where(np.isfinite(X), X, np.nan)
     with np.errstate(all="ignore"):
         X = np.nan_to_num(X - np.nansum(X, axis=0) / np.isfinite(X).sum(axis=0))
@@ -93,7 +86,7 @@ def fit_on_pair(
 def typical_row(data: Table) -> np.ndarray:
     """Each feature's median or commonest category, in a sample of the rows."""
     features = data.domain.attributes
-    X = _dense(data.X[sample_rows(len(data), max(10 * SAMPLE_CELLS // len(features), 50))])
+    X = dense(data.X[sample_rows(len(data), max(10 * SAMPLE_CELLS // len(features), 50))])
     known = (~np.isnan(X)).sum(axis=0)
     typical = np.sort(X, axis=0)[np.maximum(known - 1, 0) // 2, np.arange(len(features))]
     for index, variable in enumerate(features):
@@ -149,7 +142,3 @@ def _axis(variable: Variable, span: Span, resolution: int) -> tuple[np.ndarray, 
     count = len(variable.values)
     codes = np.unique(np.linspace(0, count - 1, min(count, 4 * resolution)).round())
     return (codes if count else np.array([np.nan])), span_of(variable, codes)
-
-
-def _dense(X: np.ndarray | sp.spmatrix) -> np.ndarray:
-    return X if isinstance(X, np.ndarray) else X.toarray()

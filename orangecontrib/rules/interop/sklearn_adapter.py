@@ -89,7 +89,10 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         X = validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
         )
-        return sp.csr_matrix(X, copy=True) if sp.issparse(X) else X.view()  # tables may lock it
+        if sp.issparse(X):
+            return sp.csr_matrix(X, copy=True)
+        # A table may lock its array, and overwrites infinities in it with unknowns.
+        return X.copy() if np.isinf(X).any() else X.view()
 
     def _domain(self, X: Any, target: str) -> Domain:
         names = list(getattr(self, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))

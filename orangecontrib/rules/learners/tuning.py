@@ -17,6 +17,7 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.tables import dense, sample_rows, table_of
 from orangecontrib.rules.core.thresholds import threshold_between
 from orangecontrib.rules.learners.measures import Measure
 
@@ -90,7 +91,7 @@ def tune(
         return search.climb(search.starts()[0], progress)[1]
     rough = search
     if len(rows) > START_ROWS:
-        rough = search_on(np.random.default_rng(0).choice(rows, START_ROWS, replace=False))
+        rough = search_on(rows[sample_rows(len(rows), START_ROWS)])
     starts = rough.starts()
     step = 0.8 / len(starts)
     tops = [rough.climb(s, progress.part(i * step, (i + 1) * step)) for i, s in enumerate(starts)]
@@ -101,14 +102,9 @@ def tune(
 def _used_part(model: RuleModel, data: Table, rows: np.ndarray) -> Table:
     names = model.rules.columns
     X = data.X.tocsr() if sp.issparse(data.X) else data.X
-    X = X[:, [data.domain.index(name) for name in names]][rows]
-    X = X.toarray() if sp.issparse(X) else X
-    # Not `from_numpy`, which would turn infinities into unknowns.
-    part = Table.from_domain(Domain([data.domain[name] for name in names], data.domain.class_var))
-    with part.unlocked_reference():
-        part.X, part.Y = np.ascontiguousarray(X, dtype=float), data.Y[rows]
-        part.W, part.metas = row_weights(data)[rows], np.empty((len(rows), 0), dtype=object)
-    return part
+    X = dense(X[:, [data.domain.index(name) for name in names]][rows])
+    domain = Domain([data.domain[name] for name in names], data.domain.class_var)
+    return table_of(domain, np.ascontiguousarray(X, float), data.Y[rows], row_weights(data)[rows])
 
 
 class _Search:
@@ -208,10 +204,9 @@ class _Search:
             first, last = max(gap - stride, first), min(gap + stride, last)
         low, high = float(edges[gap]), float(edges[gap + 1])
         value = threshold_between(self.data.domain[condition.column], low, high)
-        return float(score.max()), high if value == low and condition.op in (
-            Op.GE,
-            Op.LT,
-        ) else value
+        if value == low and condition.op in (Op.GE, Op.LT):  # no float lies inside the gap
+            value = high
+        return float(score.max()), value
 
     def _stride(self, n_gaps: int) -> int:
         """1, unless there are too many gaps and classes to score all; then the search narrows."""

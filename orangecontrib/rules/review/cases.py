@@ -11,6 +11,7 @@ from orangecontrib.rules.core.conditions import columns_of, simplify
 from orangecontrib.rules.core.evidence import wilson_interval
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.tables import dense
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.pool import Pool, grow_pool
 from orangecontrib.rules.review.docket import Docket
@@ -97,7 +98,7 @@ class Casebook:
         tested_at = self.binned.sources.searchsorted([data.domain.index(name) for name in tested])
         columns = np.array([*dict.fromkeys([*tested_at, *ranked])][:SHOWN_COLUMNS], dtype=np.int64)
         block = data.X[docket.rows[near]][:, self.binned.sources[columns]]
-        values = np.array(block.toarray() if hasattr(block, "toarray") else block, dtype=float).T
+        values = np.array(dense(block), dtype=float).T
         gaps = [self._gaps(column, position)[self.binned.codes[column, near]] for column in columns]
         twins = np.flatnonzero(docket.digests == docket.digests[position])
         labels = Counter(dict(enumerate(np.bincount(docket.y[twins[twins != position]]).tolist())))

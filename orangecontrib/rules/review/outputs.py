@@ -5,7 +5,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import (
     ContinuousVariable,
     DiscreteVariable,
@@ -15,8 +14,8 @@ from Orange.data import (
     TimeVariable,
     Variable,
 )
-from Orange.data.util import get_unique_names
 
+from orangecontrib.rules.core.tables import domain_with_metas, with_metas
 from orangecontrib.rules.review.decisions import Action
 from orangecontrib.rules.review.findings import NO_GROUP, Findings
 from orangecontrib.rules.review.identity import NO_ROW, RowIndex, Status
@@ -128,16 +127,7 @@ def _decision_column(placement: Placement) -> tuple[Variable, np.ndarray]:
 
 
 def _with_metas(index: RowIndex, rows: Any, *columns: tuple[Variable, np.ndarray]) -> Table:
-    """`rows` of the data, with more metas. For a slice, the features are shared and not copied."""
     data, domains = index.data, _DOMAINS.setdefault(index, {})
     if (wanted := tuple(variable.name for variable, _ in columns)) not in domains:
-        old = data.domain
-        new = [v.copy(name=get_unique_names(old, v.name)) for v, _ in columns]
-        domains[wanted] = Domain(old.attributes, old.class_vars, [*old.metas, *new])
-    table = Table.from_table_rows(data, rows)
-    metas = table.metas.toarray() if sp.issparse(table.metas) else table.metas
-    added = np.column_stack([values[rows] for _, values in columns])
-    with table.unlocked_reference():
-        table.domain = domains[wanted]
-        table.metas = np.hstack([metas, added])
-    return table
+        domains[wanted] = domain_with_metas(data.domain, [variable for variable, _ in columns])
+    return with_metas(data, columns, rows, domains[wanted])

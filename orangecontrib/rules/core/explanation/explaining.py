@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-from Orange.data import ContinuousVariable, Domain, StringVariable, Table
-from Orange.data.util import get_unique_names
+from Orange.data import ContinuousVariable, StringVariable, Table
 
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, TIE, Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.core.wording import amount_text, counted, listing, quoted
 
 if TYPE_CHECKING:
@@ -47,27 +46,18 @@ class Wording(NamedTuple):
 def explanation_table(model: RuleModel, data: Table, progress: Progress = SILENT) -> Table:
     """`data` with the meta columns in `COLUMNS`. Rules are numbered from 1, as they are shown."""
     narrator = Narrator(model)
-    n_old = len(data.domain.metas)
-    metas = np.empty((len(data), n_old + len(COLUMNS)), dtype=object)
-    metas[:, :n_old] = data.metas.toarray() if sp.issparse(data.metas) else data.metas
-    codes = np.arange(len(model.prior), dtype=float).astype(object)
+    numbers, texts = np.empty((2, len(data))), np.empty((4, len(data)), dtype=object)
     for reasons in narrator.reasoner.blocks(model.features(data), progress):
-        verdict, words = reasons.verdict, narrator.words(reasons)
+        verdict, words, rows = reasons.verdict, narrator.words(reasons), reasons.block.rows
         certainty = verdict.probabilities[np.arange(len(verdict.values)), verdict.values]
-        columns = codes[verdict.values], certainty, *words[:3], words.sentences
-        for position, column in enumerate(columns, n_old):
-            metas[reasons.block.rows, position] = column
-    names = [get_unique_names(data.domain, name) for name in COLUMNS]
-    added = [
-        model.domain.class_var.copy(None, name=names[0]),
-        ContinuousVariable(names[1], number_of_decimals=3),
-        *map(StringVariable, names[2:]),
+        numbers[:, rows] = verdict.values, certainty
+        texts[:, rows] = *words[:3], words.sentences
+    variables = [
+        model.domain.class_var.copy(None, name=COLUMNS[0]),
+        ContinuousVariable(COLUMNS[1], number_of_decimals=3),
+        *map(StringVariable, COLUMNS[2:]),
     ]
-    domain = Domain(data.domain.attributes, data.domain.class_vars, [*data.domain.metas, *added])
-    W = data.W.copy() if data.has_weights() else None
-    table = Table.from_numpy(domain, data.X.copy(), data.Y.copy(), metas, W, ids=data.ids)
-    table.name = data.name
-    return table
+    return with_metas(data, list(zip(variables, [*numbers, *texts])))
 
 
 class Narrator:

@@ -1,0 +1,68 @@
+"""Reading parts of tables, and making new ones from them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from Orange.data import Domain, Table, Variable
+from Orange.data.util import get_unique_names
+
+ALL_ROWS = slice(None)
+
+
+def dense(X: Any) -> np.ndarray:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def sample_rows(n_rows: int, limit: int) -> np.ndarray:
+    """At most `limit` row numbers, in order, and the same on every call."""
+    if n_rows <= limit:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
+
+
+def table_of(domain: Domain, X: Any, Y: np.ndarray, W: Any = None, ids: Any = None) -> Table:
+    """Without metas. `Table.from_numpy` would overwrite infinities with unknowns, in `X` itself."""
+    table = Table.from_numpy(Domain([], domain.class_vars), np.empty((len(Y), 0)), Y, W=W, ids=ids)
+    with table.unlocked_reference():
+        table.domain, table.X = domain, X
+    return table
+
+
+def domain_with_metas(domain: Domain, variables: Sequence[Variable]) -> Domain:
+    """Those of `variables` whose names are taken are renamed."""
+    stems = tuple(variable.name for variable in variables)
+    taken = [v.name for v in (*domain.variables, *domain.metas) if v.name.startswith(stems)]
+    added = []
+    for variable in variables:
+        taken.append(get_unique_names(taken, variable.name))
+        added.append(variable.copy(None, name=taken[-1]))
+    return Domain(domain.attributes, domain.class_vars, (*domain.metas, *added))
+
+
+def with_metas(
+    data: Table,
+    columns: Sequence[tuple[Variable, np.ndarray]],
+    rows: Any = ALL_ROWS,
+    domain: Domain | None = None,
+) -> Table:
+    """The `rows` of `data` with more metas. For a slice, the features are shared and not copied.
+
+    Orange's `add_column` converts the whole table, which takes seconds if it is wide or sparse.
+    `domain` is the result's, if an earlier `domain_with_metas` has made it.
+    """
+    if domain is None:
+        domain = domain_with_metas(data.domain, [variable for variable, _ in columns])
+    table, n_old = Table.from_table_rows(data, rows), len(data.domain.metas)
+    metas = np.empty((len(table), len(domain.metas)), dtype=object)
+    metas[:, :n_old] = dense(table.metas)
+    for position, (variable, values) in enumerate(columns, n_old):
+        values = values[rows]
+        if variable.is_discrete:  # one float object for each category, not for each row
+            codes = np.array([*map(float, range(len(variable.values))), np.nan], dtype=object)
+            values = codes[np.where(np.isnan(values), -1, values).astype(np.int64)]
+        metas[:, position] = values
+    with table.unlocked_reference():
+        table.domain, table.metas = domain, metas
+    return table
