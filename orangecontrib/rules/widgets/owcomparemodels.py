@@ -18,7 +18,7 @@ from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.rows import check_training_data, row_weights
-from orangecontrib.rules.evaluation.columns import with_metas
+from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.evaluation.differences import Citations, prediction_columns
 from orangecontrib.rules.evaluation.regions import MAX_FIT_ROWS
 from orangecontrib.rules.widgets.comparison import scores
