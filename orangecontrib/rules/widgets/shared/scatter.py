@@ -17,11 +17,11 @@ from AnyQt.QtWidgets import QGraphicsPixmapItem, QGraphicsWidget, QSizePolicy
 from Orange.data import DiscreteVariable, Table, Variable
 from Orange.widgets.visualize.owscatterplotgraph import AxisItem
 
+from orangecontrib.rules.core.tables import sample_rows
 from orangecontrib.rules.evaluation.regions import (
     Regions,
     Span,
     feature_column,
-    sample_rows,
     span_of,
 )
 
