@@ -3,7 +3,7 @@ import pytest
 from Orange.classification import KNNLearner, TreeLearner
 
 from orangecontrib.rules import ExpertRulesLearner
-from orangecontrib.rules.evaluation.columns import with_metas
+from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.evaluation.differences import Citations, prediction_columns
 from orangecontrib.rules.evaluation.scoring import cross_validate
 from tests.tables import concept_table
