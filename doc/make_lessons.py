@@ -7,6 +7,7 @@ raise a security prompt on other machines.
 import base64
 import pickle
 import sys
+import textwrap
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
@@ -36,14 +37,16 @@ WIDGETS = {
     "Test and Score": STOCK + "evaluate.owtestandscore.OWTestAndScore",
     "Confusion Matrix": STOCK + "evaluate.owconfusionmatrix.OWConfusionMatrix",
 }
-COLUMN, ROW, MARGIN = 190, 105, 80
+# What a new canvas shows beside its toolbox on a laptop. Nobody scrolls to look for notes.
+WIDTH, HEIGHT = 665, 555
+LINE_HEIGHT, LETTER_WIDTH = 19, 7.6
 FIVE_FOLDS = {"resampling": 0, "n_folds": 2}
 ON_TRAINING_ROWS = {"resampling": 4}
 FOREST = {"n_estimators": 100, "use_random_state": True}
 
 
 class Lesson:
-    """Places are (column, row) on a grid."""
+    """Places are in pixels. The canvas highlights the widget that is added last."""
 
     def __init__(self, name, title, description):
         self.name, self.ids = name, {}
@@ -54,11 +57,11 @@ class Lesson:
             for tag in ("nodes", "links", "annotations", "thumbnail", "node_properties")
         }
 
-    def add(self, kind, column, row, title=None, **settings):
+    def add(self, kind, x, y, title=None, **settings):
         title = title or kind
         self.ids[title] = number = str(len(self.ids))
         project = "Orange3-Rules" if WIDGETS[kind].startswith(OURS) else "Orange3"
-        position = str((float(MARGIN + COLUMN * column), float(MARGIN + ROW * row)))
+        position = str((float(x), float(y)))
         facts = {"qualified_name": WIDGETS[kind], "project_name": project, "position": position}
         ET.SubElement(self.parts["nodes"], "node", facts, id=number, name=kind, title=title)
         stored = ET.SubElement(self.parts["node_properties"], "properties", node_id=number)
@@ -71,9 +74,9 @@ class Lesson:
             stored.text = repr(settings)
         return title
 
-    def file(self, name, column, row, title="File"):
+    def file(self, name, x, y, title="File"):
         prefix = "basedir" if name in TABLES else "sample-datasets"
-        return self.add("File", column, row, title, recent_paths=[RecentPath("", prefix, name)])
+        return self.add("File", x, y, title, recent_paths=[RecentPath("", prefix, name)])
 
     def link(self, sources, output, sinks, input_=None):
         for source in sources if isinstance(sources, list) else [sources]:
@@ -83,9 +86,10 @@ class Lesson:
                 number = str(len(self.parts["links"]))
                 ET.SubElement(self.parts["links"], "link", ends, id=number, enabled="true")
 
-    def say(self, column, row, text, width=1.0):
-        corner = MARGIN + COLUMN * column - 70, MARGIN + ROW * row - 30
-        box = *corner, COLUMN * width - 20, 18 * (1 + len(text) // int(21 * width))
+    def say(self, x, y, text, width=None):
+        width = width or WIDTH - x
+        n_lines = len(textwrap.wrap(text, int(width / LETTER_WIDTH)))
+        box = x, y, width, LINE_HEIGHT * n_lines + 10
         style = {"type": "text/plain", "font-family": "Helvetica", "font-size": "14"}
         number, notes = str(len(self.parts["annotations"])), self.parts["annotations"]
         ET.SubElement(notes, "text", style, id=number, rect=str(tuple(map(float, box)))).text = text
@@ -103,171 +107,178 @@ def tour():
     lesson = Lesson(
         "1-tour", "A tour", "Three rule learners beside Tree and CN2, on heart disease."
     )
-    data = lesson.file("heart_disease.tab", 0, 1)
-    kinds = "Adaptive Rule Ensemble", "CN2+", "RULES-IS", "Tree", "CN2 Rule Induction"
-    learners = [lesson.add(kind, 1.2, row) for row, kind in enumerate(kinds)]
-    viewer = lesson.add("Rule Viewer", 2.8, 0.4)
+    data = lesson.file("heart_disease.tab", 60, 150)
+    learners = [lesson.add("Adaptive Rule Ensemble", 215, 35)]
+    for row, kind in enumerate(["CN2+", "RULES-IS", "Tree", "CN2 Rule Induction"]):
+        learners.append(lesson.add(kind, 95, 240 + 84 * row))
     judges = [
-        lesson.add("Test and Score", 2.8, 2, **FIVE_FOLDS),
-        lesson.add("Compare Models", 2.8, 3.6),
+        lesson.add("Test and Score", 425, 255, **FIVE_FOLDS),
+        lesson.add("Compare Models", 425, 465, tab=1),
     ]
+    viewer = lesson.add("Rule Viewer", 425, 100)
     lesson.link(data, "Data", [learners[0], viewer, *judges])
     lesson.link(learners[0], "Model", viewer)
     lesson.link(learners, "Learner", judges)
-    lesson.say(0, 2.1, "303 patients. Double-click to choose your own file.")
-    lesson.say(3.5, 0.3, "1. Double-click to read the rules. Each has its evidence beside it.", 1.4)
-    lesson.say(3.5, 1.9, "2. How well does each learner do on patients that it has not seen?", 1.4)
-    lesson.say(3.5, 3.5, "3. Set that accuracy against how much there is to read.", 1.4)
+    lesson.say(5, 5, "303 patients. Double-click File to choose your own data.", 125)
+    text = "1. Double-click to read the rules, with the evidence for each."
+    lesson.say(490, 60, f"{text} Class 1 means narrowed arteries.")
+    text = "2. How well does each learner do on patients that it has not seen?"
+    lesson.say(490, 220, f"{text} CA is the share that it gets right.")
+    lesson.say(490, 435, "3. Set that accuracy against how much there is to read.")
     return lesson
 
 
 def genes():
     lesson = Lesson("2-genes", "Genes", "A short model of gene function, and how far to trust it.")
-    data, learner = (
-        lesson.file("brown-selected.tab", 0, 1.5),
-        lesson.add("Adaptive Rule Ensemble", 1.1, 0.3),
-    )
-    viewer = lesson.add("Rule Viewer", 2.4, 0)
-    flattering = lesson.add("Test and Score", 2.4, 1.5, "Training score", **ON_TRAINING_ROWS)
-    honest = lesson.add("Test and Score", 2.4, 3, "Honest score", **FIVE_FOLDS)
+    data = lesson.file("brown-selected.tab", 55, 270)
+    learner = lesson.add("Adaptive Rule Ensemble", 170, 50)
+    flattering = lesson.add("Test and Score", 400, 270, "Training score", **ON_TRAINING_ROWS)
+    honest = lesson.add("Test and Score", 400, 430, "Honest score", **FIVE_FOLDS)
+    viewer = lesson.add("Rule Viewer", 400, 110)
     lesson.link(data, "Data", [learner, viewer, flattering, honest])
     lesson.link(learner, "Model", viewer)
     lesson.link(learner, "Learner", [flattering, honest])
-    lesson.say(0, 2.6, "186 yeast genes of three functions, measured in 79 experiments.")
-    text = "1. Read the rules, then check their stability. Many experiments say the same, so a"
-    lesson.say(3.1, -0.1, f"{text} rule may come back on other columns.", 1.8)
-    lesson.say(3.1, 1.4, "2. Scored on the rows that it learned from, any model looks good.", 1.8)
-    lesson.say(3.1, 2.9, "3. Cross-validation scores it on other rows. Quote this figure.", 1.8)
+    lesson.say(5, 350, "186 yeast genes of three functions, measured in 79 experiments.", 150)
+    text = "1. Read the rules, then press Refit on Resamples. Many experiments say the same, so"
+    lesson.say(460, 55, f"{text} a rule may come back on other columns.")
+    lesson.say(460, 240, "2. Scored on the rows that it learned from, any model looks good.")
+    lesson.say(460, 400, "3. Cross-validation scores it on other rows. Quote this figure (CA).")
     return lesson
 
 
 def replay():
     lesson = Lesson("3-replay", "How rules are learned", "Watch three learners at work on iris.")
-    data = lesson.file("iris.tab", 0, 1.9)
+    data = lesson.file("iris.tab", 190, 50)
     ideas = {
         "CN2+": ("Covering", "Find a good rule, remove its rows, and repeat."),
         "RULES-IS": ("Immune network", "Start from single rows and grow boxes until one errs."),
         "Adaptive Rule Ensemble": (
             "Boosting",
-            "Each tree attends to the rows that the last got wrong.",
+            "Each tree attends to the rows that earlier ones got wrong.",
         ),
     }
-    for row, (kind, (title, idea)) in enumerate(ideas.items()):
-        learner = lesson.add(kind, 1.1, 1.4 * row)
-        screen = lesson.add("Rule Replay", 2.2, 1.4 * row + 0.5, title)
+    for number, (kind, (title, idea)) in reversed(list(enumerate(ideas.items(), 1))):
+        y = 20 + 145 * number
+        learner, screen = lesson.add(kind, 95, y), lesson.add("Rule Replay", 400, y, title)
         lesson.link(data, "Data", screen)
         lesson.link(learner, "Learner", screen)
-        lesson.say(2.9, 1.4 * row + 0.4, f"{idea} Open it and press Play.", 1.7)
+        lesson.say(470, y - 30, f"{number}. {idea}")
+    lesson.say(
+        330, 20, "Double-click a widget below and press its play button, or go a step at a time."
+    )
     return lesson
 
 
 def labels():
     lesson = Lesson("4-wrong-labels", "Wrong labels", "Find suspect labels, and decide about each.")
-    data = lesson.file("brown-selected.tab", 0, 1)
-    spoiled = lesson.add("Randomize", 0.9, 1, "Spoil some labels", scope_prop=10, random_seed=True)
-    review = lesson.add("Relabel Review", 2, 1)
-    corrected, log = (
-        lesson.add("Data Table", 3.2, r, t) for r, t in ((0, "Corrected"), (1, "Audit log"))
+    data = lesson.file("brown-selected.tab", 45, 160)
+    spoiled = lesson.add(
+        "Randomize", 165, 160, "Spoil some labels", scope_prop=10, random_seed=True
     )
-    tree, judge = lesson.add("Tree", 0.9, 2.2), lesson.add("Test and Score", 3.2, 2.8, **FIVE_FOLDS)
+    corrected = lesson.add("Data Table", 570, 50, "Corrected")
+    log = lesson.add("Data Table", 570, 160, "Audit log")
+    tree, judge = lesson.add("Tree", 165, 380), lesson.add("Test and Score", 480, 380, **FIVE_FOLDS)
+    review = lesson.add("Relabel Review", 340, 160, judge_by_input=False)
     lesson.link(data, "Data", spoiled)
     lesson.link(spoiled, "Data", [review, judge])
     lesson.link(review, "Corrected Data", corrected, "Data")
     lesson.link(review, "Audit Log", log, "Data")
     lesson.link(tree, "Learner", [review, judge])
     lesson.link(review, "Learner", judge)
-    lesson.say(0.3, -0.1, "A tenth of the genes swap labels.")
-    lesson.say(1.7, -0.4, "1. Open the queue. Nothing changes until you decide.")
-    lesson.say(3.8, 0.4, "2. Your decisions arrive here, and are saved with the workflow.", 1.3)
-    text = "3. Scoring on cleaned data would flatter a model. Here a tree cleans only its own"
-    lesson.say(3.8, 2.4, f"{text} training rows, beside a plain one.", 1.3)
+    lesson.say(15, 45, "The labels of a tenth of the genes are shuffled, so some are wrong.", 190)
+    text = "1. Open the queue and press Accept or Keep for each suspect. No label changes until"
+    lesson.say(225, 15, f"{text} you decide.", 205)
+    lesson.say(490, 225, "2. Your decisions arrive here, and are saved with the workflow.")
+    text = "3. Scoring on corrected data would flatter a model. Here a tree that cleans only its"
+    lesson.say(250, 460, f"{text} own training rows is scored beside a plain one.")
     return lesson
 
 
 def hypothesis():
     lesson = Lesson("5-hypothesis", "From a hypothesis", "Tune a rule and join it with a forest.")
-    data = lesson.file("heart_disease.tab", 0, 1.5)
+    data = lesson.file("heart_disease.tab", 50, 200)
     text = (
-        "# Painless patients whose heart stays slow, or whose ECG sinks, are at risk.\n"
+        "# At risk: no pain but a slow heart, or a sinking ECG.\n"
         "IF chest pain = asymptomatic AND max HR < tune(110, 180) THEN diameter narrowing = 1\n"
         "IF ST by exercise > tune(1, 4) THEN diameter narrowing = 1\n"
         "ELSE diameter narrowing = 0\n"
     )
-    editor = lesson.add("Rule Editor", 1.1, 0, text=text, learner_name="Hypothesis")
-    forest = lesson.add("Random Forest", 1.1, 3, **FOREST)
-    both = lesson.add("Combine Models", 2.1, 0.9, way=2, target="1")
-    judge, matrix = (
-        lesson.add("Test and Score", 3.1, 2, **FIVE_FOLDS),
-        lesson.add("Confusion Matrix", 4.1, 2),
-    )
+    forest = lesson.add("Random Forest", 90, 400, **FOREST)
+    both = lesson.add("Combine Models", 330, 400, way=2, target="1")
+    judge = lesson.add("Test and Score", 440, 200, **FIVE_FOLDS)
+    matrix = lesson.add("Confusion Matrix", 590, 330)
+    editor = lesson.add("Rule Editor", 170, 110, text=text, learner_name="Hypothesis")
     lesson.link(data, "Data", [editor, both, judge])
     lesson.link(editor, "Learner", both, "Rule Learner")
     lesson.link(forest, "Learner", both, "Other Learner")
     lesson.link([editor, forest, both], "Learner", judge)
     lesson.link(judge, "Evaluation Results", matrix)
-    lesson.say(-0.05, -0.3, "1. State what you believe. The data fills in each tune(...).", 0.9)
-    text = "2. Call a patient ill if the rules or the forest say so: fewer are missed,"
-    lesson.say(2.5, -0.3, f"{text} at the price of more false alarms.", 1.8)
-    lesson.say(
-        3.1, 2.9, "3. Thresholds are tuned anew in each fold. Count the missed patients.", 1.8
-    )
+    lesson.say(60, 15, "1. State what you believe. The data fills in each tune(...).", 240)
+    text = "2. Call a patient ill (class 1) if the rules or the forest say so: fewer are missed,"
+    lesson.say(130, 475, f"{text} at the price of more false alarms.", 420)
+    text = "3. Thresholds are tuned anew in each fold. Click each learner in Confusion Matrix and"
+    lesson.say(400, 30, f"{text} count the missed patients: actual 1, predicted 0.")
     return lesson
 
 
 def bias():
     lesson = Lesson("6-inductive-bias", "Inductive bias", "No learner wins everywhere.")
-    learners = [lesson.add("CN2+", 1, 0.75), lesson.add("Logistic Regression", 1, 1.75)]
-    for row, name in (0, "Boxes"), (2.5, "Diagonal"):
-        data = lesson.file(f"{name.lower()}.tab", 0, row, name)
-        screen = lesson.add("Compare Models", 2.1, row, f"Compare on {name.lower()}")
-        lesson.link(data, "Data", screen)
-        lesson.link(learners, "Learner", screen)
-    for row, name, title in (3.7, "numbers", "Numbers"), (4.7, "numbers-recoded", "Recoded"):
-        data = lesson.file(f"{name}.tab", 0, row, title)
-        learner = lesson.add("CN2+", 1, row, f"CN2+ on {title.lower()}")
-        viewer = lesson.add("Rule Viewer", 2.1, row, f"Rules for {title.lower()}")
+    for y, name, title in (395, "numbers", "Numbers"), (485, "numbers-recoded", "Recoded"):
+        data = lesson.file(f"{name}.tab", 50, y, title)
+        learner = lesson.add("CN2+", 200, y, f"CN2+ on {title.lower()}")
+        viewer = lesson.add("Rule Viewer", 370, y, f"Rules for {title.lower()}")
         lesson.link(data, "Data", learner)
         lesson.link(learner, "Model", viewer)
-    lesson.say(2.8, -0.1, "1. Rules draw boxes, so they win where the truth is made of boxes.", 2)
-    lesson.say(2.8, 2.4, "2. A diagonal takes a staircase of rules, but only one line.", 2)
-    lesson.say(2.8, 3.6, "3. Even or odd? No threshold on a number can tell.", 2)
-    lesson.say(2.8, 4.6, "4. Add the remainder after dividing by two, and one rule does it.", 2)
+    learners = [lesson.add("CN2+", 140, 110), lesson.add("Logistic Regression", 140, 200)]
+    for y, name in (290, "Diagonal"), (40, "Boxes"):
+        data = lesson.file(f"{name.lower()}.tab", 50, y, name)
+        screen = lesson.add("Compare Models", 370, y, f"Compare on {name.lower()}")
+        lesson.link(data, "Data", screen)
+        lesson.link(learners, "Learner", screen)
+    lesson.say(455, 10, "1. Rules draw boxes, so they win where the truth is made of boxes.")
+    lesson.say(455, 260, "2. A diagonal takes a staircase of rules, but only one line.")
+    lesson.say(
+        455, 365, "3. Even or odd? No threshold can tell, so CN2+ warns that it finds no rule."
+    )
+    lesson.say(455, 455, "4. Add the remainder after dividing by two, and one rule does it.")
     return lesson
 
 
 def memory():
     lesson = Lesson("7-memory", "New data arrives", "RULES-IS goes on from its memory.")
-    data = lesson.file("zoo.tab", 0, 1.2)
-    sampler = lesson.add("Data Sampler", 0.9, 1.2, sampleSizePercentage=30, use_seed=True)
-    first, later = (
-        lesson.add("RULES-IS", 1.9, 0, "First animals"),
-        lesson.add("RULES-IS", 2.5, 2.4, "Later animals"),
-    )
-    before, after = (
-        lesson.add("Rule Viewer", 3.4, r, t) for r, t in ((0, "Rules before"), (2.4, "Rules after"))
-    )
+    data = lesson.file("zoo.tab", 45, 250)
+    sampler = lesson.add("Data Sampler", 160, 250, sampleSizePercentage=30, use_seed=True)
+    later = lesson.add("RULES-IS", 440, 380, "Later animals")
+    before = lesson.add("Rule Viewer", 590, 120, "Rules before")
+    after = lesson.add("Rule Viewer", 590, 380, "Rules after")
+    first = lesson.add("RULES-IS", 300, 120, "First animals")
     lesson.link(data, "Data", sampler)
     lesson.link(sampler, "Data Sample", first, "Data")
     lesson.link(sampler, "Remaining Data", later, "Data")
     lesson.link(first, "Memory", later)
     lesson.link(first, "Model", before)
     lesson.link(later, "Model", after)
-    lesson.say(0.1, 0, "1. Three in ten animals are known at first.", 1.3)
-    lesson.say(0.7, 2.5, "2. The others extend the network that the first ones made.", 1.3)
-    text = "3. Compare the rules. The memory holds the training rows, so test only on rows"
-    lesson.say(3.1, 0.9, f"{text} that it has never seen.", 1.6)
+    lesson.say(190, 30, "1. Three in ten animals are known at first.", 220)
+    text = "2. The others extend the network that the first ones made. The warning is a reminder:"
+    lesson.say(200, 455, f"{text} test this learner only on rows that it does not remember.")
+    lesson.say(
+        470, 215, "3. Compare the rules. Which did the new animals confirm, and which narrow?"
+    )
     return lesson
 
 
-def _tab(columns, target, rows):
-    lines = [[*columns, target], [*"c" * len(columns), "d"], [*[""] * len(columns), "class"], *rows]
+def _tab(columns, kinds, target, rows):
+    lines = [[*columns, target], [*kinds, "d"], [*[""] * len(columns), "class"], *rows]
     return "".join("\t".join(map(str, line)) + "\n" for line in lines)
 
 
 def _plane(inside):
     points = np.random.RandomState(0).randint(0, 1000, (300, 2)) / 100
     return _tab(
-        "xy", "colour", [(x, y, "red" if inside(x, y) else "blue") for x, y in points.tolist()]
+        "xy",
+        "cc",
+        "colour",
+        [(x, y, "red" if inside(x, y) else "blue") for x, y in points.tolist()],
     )
 
 
@@ -275,8 +286,8 @@ _NUMBERS = [(n, n % 2, "odd" if n % 2 else "even") for n in range(1, 201)]
 TABLES = {
     "boxes.tab": _plane(lambda x, y: (1 < x < 5 and 1 < y < 5) or (x > 6 and y > 5)),
     "diagonal.tab": _plane(lambda x, y: y > x),
-    "numbers.tab": _tab(["number"], "parity", [row[::2] for row in _NUMBERS]),
-    "numbers-recoded.tab": _tab(["number", "remainder"], "parity", _NUMBERS),
+    "numbers.tab": _tab(["number"], "c", "parity", [row[::2] for row in _NUMBERS]),
+    "numbers-recoded.tab": _tab(["number", "remainder"], "cd", "parity", _NUMBERS),
 }
 
 

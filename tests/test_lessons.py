@@ -1,9 +1,15 @@
 """Each example workflow runs to its end, and shows what its notes say."""
 
+from ast import literal_eval
+from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
+from xml.etree import ElementTree as ET
 
 import pytest
+from AnyQt.QtCore import QRectF
 from Orange.canvas.config import Config
+from Orange.data import Table
 from Orange.evaluation import CA
 from orangecanvas.application.examples import workflows
 
@@ -23,6 +29,14 @@ def accuracies(widget):
     return {name: CA(result)[0] for name, result in results(widget).items()}
 
 
+@contextmanager
+def lesson(name, warned=()):
+    """Only the widgets whose notes explain it may warn."""
+    with finished(FOLDER / f"{name}.ows") as widgets:
+        assert {title for title, w in widgets.items() if list(w.Warning.active)} == set(warned)
+        yield widgets
+
+
 def test_the_files_are_up_to_date_and_in_the_help_menu():
     expected = make_lessons.files()
     assert {name: (FOLDER / name).read_text(encoding="utf-8") for name in expected} == expected
@@ -30,15 +44,27 @@ def test_the_files_are_up_to_date_and_in_the_help_menu():
     assert {name for name in expected if name.endswith(".ows")} <= listed
 
 
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ows")), ids=lambda path: path.stem)
+def test_notes_and_widgets_are_in_view_and_apart(path):
+    root = ET.parse(path).getroot()
+    boxes = {note.text: QRectF(*literal_eval(note.get("rect"))) for note in root.iter("text")}
+    for node in root.iter("node"):
+        x, y = literal_eval(node.get("position"))
+        boxes[node.get("title")] = QRectF(x - 35, y - 25, 70, 80)  # with its title
+    view = QRectF(0, 0, make_lessons.WIDTH, make_lessons.HEIGHT)
+    assert [name for name, box in boxes.items() if not view.contains(box)] == []
+    assert [(a, b) for a, b in combinations(boxes, 2) if boxes[a].intersects(boxes[b])] == []
+
+
 def test_tour():
-    with finished(FOLDER / "1-tour.ows") as widgets:
+    with lesson("1-tour") as widgets:
         scores = accuracies(widgets["Test and Score"])
         assert len(scores) == 5
         assert scores["Adaptive Rule Ensemble"] > max(scores["Tree"], scores["CN2 Rule Induction"])
 
 
 def test_genes():
-    with finished(FOLDER / "2-genes.ows") as widgets:
+    with lesson("2-genes") as widgets:
         (training,), (honest,) = (
             accuracies(widgets[f"{t} score"]).values() for t in ("Training", "Honest")
         )
@@ -47,26 +73,31 @@ def test_genes():
 
 
 def test_replay():
-    with finished(FOLDER / "3-replay.ows") as widgets:
+    with lesson("3-replay") as widgets:
         for title in "Covering", "Immune network", "Boosting":
-            assert len(widgets[title].replay) > 5
+            assert len(widgets[title].replay.frames) > 5
 
 
 def test_wrong_labels():
-    with finished(FOLDER / "4-wrong-labels.ows") as widgets:
+    with lesson("4-wrong-labels") as widgets:
         plain, cleaning = accuracies(widgets["Test and Score"]).values()
         assert cleaning > plain
+        truth, spoiled = Table("brown-selected").Y, widgets["Relabel Review"].data.Y
+        found = widgets["Relabel Review"].session.findings
+        first = found.suspects[:5]
+        assert (spoiled[first] != truth[first]).all()
+        assert (found.proposed[first] == truth[first]).all()
 
 
 def test_hypothesis():
-    with finished(FOLDER / "5-hypothesis.ows") as widgets:
+    with lesson("5-hypothesis") as widgets:
         scored = results(widgets["Test and Score"]).values()
         rules, forest, both = (((r.actual == 1) & (r.predicted[0] == 0)).sum() for r in scored)
         assert both < min(rules, forest)
 
 
 def test_inductive_bias():
-    with finished(FOLDER / "6-inductive-bias.ows") as widgets:
+    with lesson("6-inductive-bias", ["CN2+ on numbers", "Rules for numbers"]) as widgets:
         boxes, diagonal = (
             [entry.score.accuracy for entry in widgets[f"Compare on {name}"].entries]
             for name in ("boxes", "diagonal")
@@ -77,7 +108,7 @@ def test_inductive_bias():
 
 
 def test_memory():
-    with finished(FOLDER / "7-memory.ows") as widgets:
+    with lesson("7-memory", ["Later animals"]) as widgets:
         first, later = (widgets[f"{when} animals"].model for when in ("First", "Later"))
         assert sum(first.prior) < 35
         assert sum(later.prior) == 101

@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import contextmanager
 from functools import cache
+from types import SimpleNamespace
 from unittest.mock import patch
 
 from AnyQt.QtCore import QEvent
@@ -12,6 +13,7 @@ from AnyQt.QtWidgets import QApplication
 from Orange.canvas.config import Config
 from orangecanvas.registry import WidgetRegistry
 from orangecanvas.scheme.readwrite import PickleFallback
+from orangewidget.utils.signals import LazyValue
 from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
 from tests.widgets.bench import COMPILING_MS, Bench
@@ -26,7 +28,14 @@ def registry():
 
 @contextmanager
 def finished(path):
-    """The workflow's widgets by title. What would raise a security prompt raises an error."""
+    """The workflow's widgets by title."""
+    with running(path) as scheme:
+        yield {node.title: scheme.widget_for_node(node) for node in scheme.nodes}
+
+
+@contextmanager
+def running(path):
+    """The workflow, come to rest. What would raise a security prompt raises an error."""
     crashes = []
     with Bench(None), patch.object(sys, "excepthook", lambda _, error, __: crashes.append(error)):
         scheme = WidgetsScheme(env={"basedir": str(path.parent)})
@@ -36,12 +45,12 @@ def finished(path):
                 scheme.load_from(
                     file, registry=registry(), pickle_fallback=PickleFallback.RESTRICTED
                 )
-            widgets = {node.title: scheme.widget_for_node(node) for node in scheme.nodes}
+            widgets = [scheme.widget_for_node(node) for node in scheme.nodes]
             scheme.signal_manager.resume()
             wait_until_idle(scheme)
             assert not crashes
-            assert not [str(m) for widget in widgets.values() for m in widget.Error.active]
-            yield widgets
+            assert not [str(m) for widget in widgets for m in widget.Error.active]
+            yield scheme
         finally:
             scheme.clear()
             QApplication.sendEvent(scheme, QEvent(QEvent.Close))
@@ -56,3 +65,14 @@ def wait_until_idle(scheme):
         QTest.qWait(40)
         kinds = signals.pending_nodes, signals.active_nodes, signals.invalidated_nodes
         calm = 0 if any(nodes() for nodes in kinds) else calm + 1
+
+
+def sent(widget, name):
+    """What a widget of a running workflow has on an output, by its name in `Outputs`."""
+    signals = widget.signalManager
+    node = signals.workflow().node_for_widget(widget)
+    channel = node.output_channel(getattr(widget.Outputs, name).name)
+    (value,) = signals.link_contents(
+        SimpleNamespace(source_node=node, source_channel=channel)
+    ).values()
+    return value.get_value() if LazyValue.is_lazy(value) else value
