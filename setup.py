@@ -55,7 +55,7 @@ setup(
         "threadpoolctl",
     ],
     extras_require={
-        "qt": ["PyQt6"],
+        "qt": ["PyQt6", "PyQt6-WebEngine"],
         "test": [
             "clipspy",
             "dask[distributed]",

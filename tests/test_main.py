@@ -50,7 +50,7 @@ def test_an_unreadable_file_is_named(capsys):
 def test_with_a_display_the_canvas_opens_the_users_copy_of_the_tour(monkeypatch, tmp_path):
     commands = []
     monkeypatch.setattr(program, "_has_display", lambda: True)
-    monkeypatch.setattr(program.subprocess, "call", commands.append)
+    monkeypatch.setattr("Orange.canvas.__main__.main", commands.append)
     monkeypatch.setattr("Orange.misc.environ.data_dir", lambda: str(tmp_path))
     program.main([])
     (copy,) = tmp_path.glob("*/*.ows")

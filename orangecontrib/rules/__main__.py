@@ -58,6 +58,8 @@ def _has_display() -> bool:
 
 
 def _open_canvas() -> int:
+    print("Opening Orange...", file=sys.stderr)
+    from Orange.canvas.__main__ import main as run_canvas
     from Orange.misc.environ import data_dir
 
     # The user's own copy, so that saving works, and survives an update of the add-on.
@@ -65,7 +67,7 @@ def _open_canvas() -> int:
     if not workflow.exists():
         workflow.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TOUR, workflow)
-    return subprocess.call([sys.executable, "-m", "Orange.canvas", "--no-welcome", str(workflow)])
+    return run_canvas(["orange-canvas", "--no-welcome", str(workflow)])
 
 
 if __name__ == "__main__":

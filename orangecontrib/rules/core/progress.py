@@ -62,18 +62,21 @@ SILENT = Progress()
 
 @contextmanager
 def announcing_compilation(announce: Callable[[bool], None]) -> Iterator[None]:
-    """Call `announce(True)` when this thread compiles a kernel and `announce(False)` after."""
+    """Call `announce(True)` when any thread starts to compile a kernel, which holds up all that
+    need one, and `announce(False)` when it has finished."""
     from numba.core import event
 
-    thread = threading.get_ident()
-
     class Listener(event.Listener):
+        depth = 0  # kernels compile those that they call
+
         def on_start(self, _: Any) -> None:
-            if threading.get_ident() == thread:
+            self.depth += 1
+            if self.depth == 1:
                 announce(True)
 
         def on_end(self, _: Any) -> None:
-            if threading.get_ident() == thread:
+            self.depth = max(self.depth - 1, 0)
+            if self.depth == 0:
                 announce(False)
 
     with event.install_listener("numba:compile", Listener()):

@@ -55,7 +55,7 @@ class OWEnsemble(OWGuidedLearner):
     LEARNER = AdaptiveRuleEnsembleLearner
 
     class Outputs(OWGuidedLearner.Outputs):
-        leftovers = Output("Leftovers", Table, dynamic=False)
+        leftovers = Output("Leftovers", Table, dynamic=False, explicit=True)
 
     class Warning(OWGuidedLearner.Warning):
         stores_rows = Msg("With the neighbour vote, the model holds training rows, also if saved.")

@@ -169,6 +169,9 @@ def _outstanding_columns(binned: Binned) -> np.ndarray:
     """
     from orangecontrib.rules.learners.ensemble.boosting_kernels import best_chi_squares
 
+    by_chance = 2 * math.log(binned.n_bins.sum() * binned.n_classes)  # the best of so many tries
+    if binned.w.sum() <= OUTSTANDING * by_chance:  # no score exceeds the number of rows
+        return np.empty(0, dtype=np.int64)
     scores = np.zeros(binned.n_columns)
     best_chi_squares(
         binned.codes,
@@ -179,6 +182,5 @@ def _outstanding_columns(binned: Binned) -> np.ndarray:
         binned.class_weights(),
         scores,
     )
-    by_chance = 2 * math.log(binned.n_bins.sum() * binned.n_classes)  # the best of so many tries
     columns = np.flatnonzero(scores > OUTSTANDING * by_chance)
     return columns[np.argsort(-scores[columns], kind="stable")]

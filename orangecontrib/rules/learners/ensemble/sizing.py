@@ -131,7 +131,7 @@ def _best_size(folds: list[_Fold], wide: bool) -> int:
 
 
 def _charges(guessing: float, conditions: np.ndarray) -> np.ndarray:
-    """Against the score of guessing, so that a rare class is worth as many rules as a common one."""
+    """Relative to guessing, so that a rare class is worth as many rules as a common one."""
     return READING_CHARGE * min(2 * guessing, 1.0) * np.log1p(conditions)
 
 

@@ -1,5 +1,6 @@
 """Running a widget's long work in the background, with progress and cancelling."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -54,7 +55,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
 
 
 def _supervise(work: Callable[..., Any], state: TaskState) -> Any:
-    latest = ""
+    latest, thread = "", threading.get_ident()
 
     def report(fraction: float, status: str = "") -> None:
         nonlocal latest
@@ -65,5 +66,10 @@ def _supervise(work: Callable[..., Any], state: TaskState) -> Any:
             latest = status
             state.set_status(status)
 
-    with announcing_compilation(lambda busy: state.set_status(COMPILING if busy else latest)):
+    def announce(compiling: bool) -> None:
+        if compiling and threading.get_ident() == thread:
+            report(0)  # a chance to cancel between kernels
+        state.set_status(COMPILING if compiling else latest)
+
+    with announcing_compilation(announce):
         return work(Progress(report), state.set_partial_result)
