@@ -10,7 +10,7 @@ from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVari
 from Orange.data.util import get_unique_names_duplicates
 
 from orangecontrib.rules.core.conditions import columns_of
-from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.decision import WEIGHT_NAMES
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
 from orangecontrib.rules.core.features import rules_digest
 from orangecontrib.rules.core.language.phrasebook import Phrasebook
@@ -18,7 +18,6 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import RuleTable
 
-WEIGHT_NAMES = {Decision.POINTS: "Points", Decision.VOTE: "Weight"}
 _TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", '"': None, "~": None})
 
 

@@ -25,7 +25,13 @@ class Decision(StrEnum):
     def sentence(self) -> str:
         return _SENTENCES[self]
 
+    @property
+    def sums(self) -> bool:
+        """Whether all matching rules count, rather than one."""
+        return self in WEIGHT_NAMES
 
+
+WEIGHT_NAMES = {Decision.POINTS: "Points", Decision.VOTE: "Weight"}
 _SENTENCES = {
     Decision.FIRST_MATCH: "Read from the top: the first rule that matches decides.",
     Decision.VOTE: "All matching rules vote with their class counts; the largest sum wins.",

@@ -200,7 +200,7 @@ class RuleModel(ModelClassification):
         return self._original or self
 
     def to_text(self) -> str:
-        from orangecontrib.rules.core.language.printing import model_text
+        from orangecontrib.rules.core.language.writing import model_text
 
         return model_text(self)
 

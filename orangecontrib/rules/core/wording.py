@@ -14,6 +14,11 @@ def amount_text(amount: float, signed: bool = False) -> str:
     return "−" + text[1:] if amount < 0 else "+" * signed + text
 
 
+def rows_text(rows: float) -> str:
+    """A count of rows, which weights may make fractional."""
+    return f"{rows:,.1f}".removesuffix(".0")
+
+
 def quoted(name: str) -> str:
     """A class in a sentence, where one named 0 or "no" would be misread."""
     return f"“{name}”"

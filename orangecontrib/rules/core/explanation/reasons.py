@@ -43,7 +43,7 @@ class Reasoner:
     def __init__(self, model: RuleModel) -> None:
         self.model, self.decider = model, model.decider
         rules = model.rules
-        self.sums = model.decision in (Decision.VOTE, Decision.POINTS)
+        self.sums = model.decision.sums
         strengths = np.abs(self.decider.scores[np.arange(len(rules)), rules.targets])
         # Strongest first; where one rule decides, the order in which they claim rows.
         self.order = np.argsort(-strengths, kind="stable") if self.sums else self.decider.order

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import datetime, time, timedelta
+from functools import lru_cache
 
 from Orange.data import Variable
 
@@ -51,6 +52,7 @@ _ESCAPES = {"\\": "\\", '"': '"', "\n": "n", "\r": "r", "\t": "t"}
 _UNESCAPES = {code: character for character, code in _ESCAPES.items()} | {"'": "'"}
 
 
+@lru_cache(maxsize=1 << 16)
 def name_text(name: str, is_value: bool = False) -> str:
     """A column's or category's name, in quotes unless it reads back the same without."""
     if is_value and NUMBER.fullmatch(name):

@@ -1,4 +1,4 @@
-"""Rules in words for views, quickly enough for a whole pool."""
+"""Rules in words, quickly enough for a whole pool."""
 
 import re
 from collections.abc import Callable
@@ -30,19 +30,17 @@ class Phrasebook:
     """Each distinct phrase is printed once. The index after the last rule is the default's.
 
     With `brief`, an imported threshold such as 2.4500000476837158 reads ~2.45.
+    Without `display`, the phrases are those of rule text.
     """
 
-    def __init__(self, model: RuleModel, brief: bool = False) -> None:
+    def __init__(self, model: RuleModel, brief: bool = False, display: bool = True) -> None:
         self.model = model
-        self.printer = (_BriefPrinter if brief else Printer)(model.domain, display=True)
+        self.printer = (_BriefPrinter if brief else Printer)(model.domain, display)
         rules = model.rules
         n_terms, members = len(rules.terms), rules.members.astype(np.int64)
-        opens, closes = (
-            np.array([getattr(term, "op", None) in ops for term in rules.terms], dtype=bool)[
-                members
-            ]
-            for ops in (LOWER_BOUNDS, UPPER_BOUNDS)
-        )
+        ops = [getattr(term, "op", None) for term in rules.terms]
+        opens = np.array([op in LOWER_BOUNDS for op in ops], dtype=bool)[members]
+        closes = np.array([op in UPPER_BOUNDS for op in ops], dtype=bool)[members]
         names = [getattr(term, "column", "") for term in rules.terms]
         columns = np.unique(names, return_inverse=True)[1][members]
         closes[rules.starts[:-1][rules.lengths > 0]] = False

@@ -1,9 +1,7 @@
-"""Rules as text that `reading` turns back into the same model."""
+"""Terms as phrases, for rule text and for views."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from Orange.data import Domain
 
@@ -17,18 +15,10 @@ from orangecontrib.rules.core.conditions import (
     Term,
     Tune,
 )
-from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.language.lexicon import (
-    FORMAT_VERSION,
     name_text,
-    number_text,
     value_text,
 )
-from orangecontrib.rules.core.model import spread
-from orangecontrib.rules.core.rules import Rule
-
-if TYPE_CHECKING:
-    from orangecontrib.rules.core.model import RuleModel
 
 _SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
 
@@ -98,66 +88,3 @@ def _closes_range(lower: Condition, upper: Term) -> bool:
         and lower.op in LOWER_BOUNDS
         and upper.op in UPPER_BOUNDS
     )
-
-
-def model_text(model: "RuleModel") -> str:
-    shown = model.in_original_units()
-    rules = rule_lines(shown, range(len(shown.rules) + 1))
-    return "\n".join([*header_lines(model), "", *rules, ""])
-
-
-def rule_lines(model: "RuleModel", indices: Iterable[int]) -> Iterator[str]:
-    """The chosen rules, a line each. The index after the last rule is the default's."""
-    printer = Printer(model.domain)
-    classes = [name_text(name, is_value=True) for name in model.rules.classes]
-    opening = "IF"
-    for index in indices:
-        if index == len(model.rules):
-            rule, line = model.default, "ELSE"
-        else:
-            rule = model.rules[index]
-            line = f"{opening} {printer.terms(rule.conditions)} THEN"
-        counts = _table(classes, rule.counts) if any(rule.counts) else ""
-        parts = line, printer.outcome(rule.target), *_remarks(rule, model.decision), counts
-        yield " ".join(parts).rstrip()
-        if model.decision == Decision.FIRST_MATCH:
-            opening = "ELSE IF"
-
-
-def _remarks(rule: Rule, decision: Decision) -> Iterator[str]:
-    if decision == Decision.POINTS:
-        yield f"({'+' if rule.weight >= 0 else ''}{number_text(rule.weight)} points)"
-    elif decision == Decision.VOTE and rule.weight != 1:
-        yield f"(weight {number_text(rule.weight)})"
-    if rule.expert:
-        yield "(expert)"
-
-
-def header_lines(given: "RuleModel") -> Iterator[str]:
-    """All that stands above the rules of `given.in_original_units()`."""
-    model = given.in_original_units()
-    classes = [name_text(name, is_value=True) for name in model.rules.classes]
-    yield f"# {model.decision.sentence}"
-    if model.rules.counts.any():
-        yield "# Brackets count training rows by class. They are not an estimate for new rows."
-    if model.arbiter is not None:
-        yield f"# Not part of this text: {model.arbiter.description}"
-    yield f"FORMAT {FORMAT_VERSION}"
-    yield f"DECIDE BY {model.decision}"
-    if model is not given:
-        yield "UNITS original"
-    if any(model.prior):
-        yield f"TRAINING ROWS {_table(classes, model.prior)}"
-    if model.decision == Decision.POINTS:
-        yield f"STARTING POINTS {_table(classes, model.start, omit=-math.inf)}"
-    elif any(model.smoothing):
-        amount = max(model.smoothing)
-        even = model.smoothing == spread(amount, model.prior)
-        yield f"SMOOTHING {number_text(amount) if even else _table(classes, model.smoothing)}"
-    if scaled := [name for name in model.rules.columns if name in model.scales]:
-        yield f"SCALES {_table(map(name_text, scaled), map(model.scales.get, scaled))}"
-
-
-def _table(names: Iterable[str], numbers: Iterable[Any], omit: float = 0.0) -> str:
-    entries = (f"{name}: {number_text(n)}" for name, n in zip(names, numbers) if n != omit)
-    return f"[{', '.join(entries)}]"

@@ -2,31 +2,27 @@
 
 import csv
 import io
-from collections.abc import Iterator
 
 from orangecontrib.rules.core.cells import to_cell
-from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.decision import WEIGHT_NAMES
 from orangecontrib.rules.core.language.lexicon import name_text
-from orangecontrib.rules.core.language.printing import Printer, header_lines, rule_lines
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
+from orangecontrib.rules.core.language.writing import all_rule_lines, header_lines, with_default
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
-from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.interop.export.columns import is_computed
-
-WEIGHT_TITLES = {Decision.POINTS: "Points", Decision.VOTE: "Weight"}
 
 
 def rule_text(model: RuleModel, progress: Progress) -> str:
-    shown = model.in_original_units()
-    lines = rule_lines(shown, (index for index, _ in with_default(shown, progress)))
+    lines = all_rule_lines(model.in_original_units(), progress)
     return "\n".join([*preamble(model), "", *lines, ""])
 
 
 def csv_table(model: RuleModel, progress: Progress) -> str:
     """What belongs to no rule, such as the starting points, stands in the first row's last cell."""
     shown = model.in_original_units()
-    printer, weighted = Printer(shown.domain), shown.decision in WEIGHT_TITLES
-    titles = ["Rule", "IF", "THEN", *([WEIGHT_TITLES[shown.decision]] if weighted else [])]
+    book, weighted = Phrasebook(shown, display=False), shown.decision.sums
+    titles = ["Rule", "IF", "THEN", *([WEIGHT_NAMES[shown.decision]] if weighted else [])]
     titles += [f"Training rows: {name}" for name in shown.rules.classes]
     lines = (line for line in preamble(model) if not line.startswith("# Brackets"))
     about = " | ".join(line.removeprefix("# ") for line in lines)
@@ -35,18 +31,11 @@ def csv_table(model: RuleModel, progress: Progress) -> str:
     table.writerow([*titles, "Expert", "How the rules decide"])
     for index, rule in with_default(shown, progress):
         is_default = rule is shown.default
-        label = ["ELSE", ""] if is_default else [index + 1, to_cell(printer.terms(rule.conditions))]
+        label = ["ELSE", ""] if is_default else [index + 1, to_cell(book.conditions(index))]
         numbers = [*[rule.weight] * weighted, *rule.counts]
         ending = ["yes" * rule.expert, "" if index else about]
         table.writerow([*label, to_cell(rule.target), *map(_plain, numbers), *ending])
     return out.getvalue()
-
-
-def with_default(model: RuleModel, progress: Progress) -> Iterator[tuple[int, Rule]]:
-    for index, rule in enumerate(model.rules):
-        progress(index / len(model.rules))
-        yield index, rule
-    yield len(model.rules), model.default
 
 
 def preamble(model: RuleModel) -> list[str]:

@@ -5,18 +5,18 @@ from html import escape
 
 import numpy as np
 
-from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.decision import WEIGHT_NAMES, Decision
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
 from orangecontrib.rules.core.language.lexicon import number_text
-from orangecontrib.rules.core.language.printing import Printer
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
+from orangecontrib.rules.core.language.writing import with_default
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import rows_text
 from orangecontrib.rules.interop.export.documents import (
-    WEIGHT_TITLES,
     computed_remark,
     preamble,
-    with_default,
 )
 from orangecontrib.rules.interop.export.writer import EXPORT_VERSION
 
@@ -65,17 +65,17 @@ b, small {{ font-size: 85%; opacity: .7; }}
 
 def html_page(model: RuleModel, progress: Progress) -> str:
     shown = model.in_original_units()
-    evidence, printer = training_evidence(shown), Printer(shown.domain, display=True)
+    evidence, book = training_evidence(shown), Phrasebook(shown)
     counted = bool(evidence.counts.any())
     headings = ['<th class="number">#</th>', "<th>Rule</th>"]
     headings.append(f"<th>{escape(shown.domain.class_var.name)}</th>")
-    if shown.decision in WEIGHT_TITLES:
-        headings.append(f'<th class="number">{WEIGHT_TITLES[shown.decision]}</th>')
+    if shown.decision in WEIGHT_NAMES:
+        headings.append(f'<th class="number">{WEIGHT_NAMES[shown.decision]}</th>')
     if counted:
         headings += ["<th>Training rows</th>", '<th class="number">Right in training</th>']
     rows = []
     for index, rule in with_default(shown, progress):
-        cells = [*_rule_cells(shown, printer, index, rule)]
+        cells = [*_rule_cells(book, index, rule)]
         cells += _evidence_cells(shown, evidence, index, rule) if counted else []
         rows.append(f"<tr>{''.join(cells)}</tr>")
     return _PAGE.format(
@@ -96,7 +96,9 @@ def _paragraphs(model: RuleModel, counted: bool) -> Iterator[str]:
         listed = (f"{_class(model, i)}: {number_text(points)}" for i, points in starts)
         yield f"Starting points: &ensp;{' &ensp; '.join(listed)}"
     if counted:
-        sizes = (f"{_class(model, i)}: {_rows(rows)}" for i, rows in enumerate(model.prior) if rows)
+        sizes = (
+            f"{_class(model, i)}: {rows_text(rows)}" for i, rows in enumerate(model.prior) if rows
+        )
         yield f"Training rows: &ensp;{' &ensp; '.join(sizes)}"
         yield (
             "The figures are counted on the training rows, with 95% intervals. They are "
@@ -106,10 +108,10 @@ def _paragraphs(model: RuleModel, counted: bool) -> Iterator[str]:
     yield from (f"<small>{escape(text)}</small>" for text in texts if text)
 
 
-def _rule_cells(model: RuleModel, printer: Printer, index: int, rule: Rule) -> Iterator[str]:
+def _rule_cells(book: Phrasebook, index: int, rule: Rule) -> Iterator[str]:
+    model, opening = book.model, book.opening(index)
     is_default = rule is model.default
-    opening = "ELSE IF" if index and model.decision == Decision.FIRST_MATCH else "IF"
-    spans = (f'<span class="phrase">{escape(p)}</span>' for p in printer.phrases(rule.conditions))
+    spans = (f'<span class="phrase">{escape(p.text)}</span>' for p in book.phrases(index))
     phrases = " <b>AND</b> ".join(spans) or "TRUE"
     wording = "<b>ELSE</b>" if is_default else f"<b>{opening}</b> {phrases}"
     yield f'<td class="number">{"" if is_default else index + 1}</td>'
@@ -118,14 +120,14 @@ def _rule_cells(model: RuleModel, printer: Printer, index: int, rule: Rule) -> I
         yield "<td>as the nearest rule</td>"
     else:
         yield f"<td>{_class(model, model.rules.classes.index(rule.target))}</td>"
-    if model.decision in WEIGHT_TITLES:
+    if model.decision in WEIGHT_NAMES:
         sign = "+" * (model.decision == Decision.POINTS and rule.weight >= 0)
         yield f'<td class="number">{sign}{number_text(rule.weight)}</td>'
 
 
 def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule) -> list[str]:
     present = [(i, rows) for i, rows in enumerate(rule.counts) if rows]
-    title = escape(", ".join(f"{model.rules.classes[i]}: {_rows(rows)}" for i, rows in present))
+    title = escape(", ".join(f"{model.rules.classes[i]}: {rows_text(rows)}" for i, rows in present))
     parts = "".join(
         f'<span class="c{i}" style="flex:{100 * rows / sum(rule.counts):.3f}"></span>'
         for i, rows in present
@@ -133,7 +135,7 @@ def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule
     record = ""
     if present and evidence.targets[index] != NO_CLASS:
         low, high = (bound[index] for bound in evidence.interval)
-        record = f"{_rows(evidence.correct[index])} of {_rows(evidence.labelled[index])}"
+        record = f"{rows_text(evidence.correct[index])} of {rows_text(evidence.labelled[index])}"
         record += f" <small>{100 * low:.0f}–{high:.0%}</small>"
     bar = f'<div class="bar" role="img" title="{title}">{parts}</div>'
     return [f'<td class="share">{bar}</td>', f'<td class="number">{record}</td>']
@@ -141,10 +143,6 @@ def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule
 
 def _class(model: RuleModel, index: int) -> str:
     return f'<span class="dot c{index}"></span>{escape(model.rules.classes[index])}'
-
-
-def _rows(amount: float) -> str:
-    return f"{amount:,.1f}".removesuffix(".0")
 
 
 def _colours(model: RuleModel) -> list[str]:

@@ -50,7 +50,7 @@ class Plan:
     def __init__(self, model: RuleModel, progress: Progress) -> None:
         self.model, self.decider, self.progress = model, model.decider, progress
         self.classes = model.rules.classes
-        self.sums = model.decision in (Decision.VOTE, Decision.POINTS)
+        self.sums = model.decision.sums
         self.guesses = model.decision == Decision.NEAREST and len(model.rules) > 0
         self.order: list[int] = (self.decider.order + 1).tolist()  # in which rules claim rows
 

@@ -7,8 +7,8 @@ import numpy as np
 from AnyQt.QtCore import QPointF, QRectF, Qt
 from AnyQt.QtGui import QFont, QFontMetricsF, QPen, QTextDocument
 
-from orangecontrib.rules.core.catalogue import WEIGHT_NAMES, Catalogue
-from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.catalogue import Catalogue
+from orangecontrib.rules.core.decision import WEIGHT_NAMES, Decision
 from orangecontrib.rules.core.evidence import Evidence
 from orangecontrib.rules.core.wording import amount_text, counted
 from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled

@@ -7,7 +7,7 @@ from AnyQt.QtWidgets import QApplication
 from orangewidget.utils.concurrent import FutureWatcher
 
 from orangecontrib.rules.core.catalogue import Catalogue
-from orangecontrib.rules.core.language.printing import rule_lines
+from orangecontrib.rules.core.language.writing import rule_lines
 
 AT_ONCE = 500  # rules; more are written in the background
 

@@ -1,0 +1,81 @@
+"""A model as text that `reading` turns back into the same model."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from orangecontrib.rules.core.decision import Decision
+from orangecontrib.rules.core.language.lexicon import FORMAT_VERSION, name_text, number_text
+from orangecontrib.rules.core.language.phrasebook import Phrasebook
+from orangecontrib.rules.core.model import RuleModel, spread
+from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rules import Rule
+
+
+def model_text(model: RuleModel) -> str:
+    return "\n".join([*header_lines(model), "", *all_rule_lines(model.in_original_units()), ""])
+
+
+def all_rule_lines(model: RuleModel, progress: Progress = SILENT) -> Iterator[str]:
+    """A line for each rule, and then the default's."""
+    book = Phrasebook(model, display=False)
+    classes = [name_text(name, is_value=True) for name in model.rules.classes]
+    outcomes = {name: book.printer.outcome(name) for name in model.rules.classes}
+    for index, rule in with_default(model, progress):
+        is_default = rule is model.default
+        line = "ELSE" if is_default else f"{book.opening(index)} {book.conditions(index)} THEN"
+        counts = _table(classes, rule.counts) if any(rule.counts) else ""
+        parts = line, outcomes[rule.target], *_remarks(rule, model.decision), counts
+        yield " ".join(parts).rstrip()
+
+
+def rule_lines(model: RuleModel, indices: Sequence[int]) -> list[str]:
+    """The chosen rules, a line each. The index after the last rule is the default's."""
+    chosen = [index for index in indices if index < len(model.rules)]
+    return list(all_rule_lines(model.replace(rules=model.rules.take(chosen))))[: len(indices)]
+
+
+def with_default(model: RuleModel, progress: Progress) -> Iterator[tuple[int, Rule]]:
+    for index, rule in enumerate(model.rules):
+        progress(index / len(model.rules))
+        yield index, rule
+    yield len(model.rules), model.default
+
+
+def _remarks(rule: Rule, decision: Decision) -> Iterator[str]:
+    if decision == Decision.POINTS:
+        yield f"({'+' if rule.weight >= 0 else ''}{number_text(rule.weight)} points)"
+    elif decision == Decision.VOTE and rule.weight != 1:
+        yield f"(weight {number_text(rule.weight)})"
+    if rule.expert:
+        yield "(expert)"
+
+
+def header_lines(given: RuleModel) -> Iterator[str]:
+    """All that stands above the rules of `given.in_original_units()`."""
+    model = given.in_original_units()
+    classes = [name_text(name, is_value=True) for name in model.rules.classes]
+    yield f"# {model.decision.sentence}"
+    if model.rules.counts.any():
+        yield "# Brackets count training rows by class. They are not an estimate for new rows."
+    if model.arbiter is not None:
+        yield f"# Not part of this text: {model.arbiter.description}"
+    yield f"FORMAT {FORMAT_VERSION}"
+    yield f"DECIDE BY {model.decision}"
+    if model is not given:
+        yield "UNITS original"
+    if any(model.prior):
+        yield f"TRAINING ROWS {_table(classes, model.prior)}"
+    if model.decision == Decision.POINTS:
+        yield f"STARTING POINTS {_table(classes, model.start, omit=-math.inf)}"
+    elif any(model.smoothing):
+        amount = max(model.smoothing)
+        even = model.smoothing == spread(amount, model.prior)
+        yield f"SMOOTHING {number_text(amount) if even else _table(classes, model.smoothing)}"
+    if scaled := [name for name in model.rules.columns if name in model.scales]:
+        yield f"SCALES {_table(map(name_text, scaled), map(model.scales.get, scaled))}"
+
+
+def _table(names: Iterable[str], numbers: Iterable[Any], omit: float = 0.0) -> str:
+    entries = (f"{name}: {number_text(n)}" for name, n in zip(names, numbers) if n != omit)
+    return f"[{', '.join(entries)}]"
