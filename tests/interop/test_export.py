@@ -15,7 +15,7 @@ from Orange.preprocess.transformation import Transformation
 from Orange.projection import PCA
 
 from orangecontrib.rules import RuleModel, export_rules, to_rules
-from orangecontrib.rules.core.cells import from_cell
+from orangecontrib.rules.core.cells import to_cell
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.language.printing import Printer
 from orangecontrib.rules.core.progress import Cancelled, Progress
@@ -88,8 +88,8 @@ def test_csv_has_a_row_for_each_rule_and_no_formula(decision):
     assert decision.sentence in rows[0]["How the rules decide"]
     assert ("STARTING POINTS" in rows[0]["How the rules decide"]) == (decision == Decision.POINTS)
     for row, rule in zip(rows, model.rules):
-        assert from_cell(row["IF"]) == Printer(model.domain).terms(rule.conditions)
-        assert from_cell(row["THEN"]) == rule.target
+        assert row["IF"] == to_cell(Printer(model.domain).terms(rule.conditions))
+        assert row["THEN"] == to_cell(rule.target)
         assert tuple(float(row[f"Training rows: {name}"]) for name in HOSTILE) == rule.counts
         assert float(row.get("Points", row.get("Weight", rule.weight))) == rule.weight
         assert not any(row[title].startswith(tuple("=+-@")) for title in ("IF", "THEN"))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.rules.core.bits import set_sizes
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, evidence_on, labels_of
 from orangecontrib.rules.core.model import RuleModel
@@ -15,7 +16,6 @@ from orangecontrib.rules.core.selecting import covered_rows
 
 NAMED_RIVALS = 2_000  # past this many rules, marks no longer name the other rule
 _RIVALS_COMPARED = 16
-_BITS_IN_OCTET = np.array([octet.bit_count() for octet in range(256)], dtype=np.uint8)
 
 
 class Flaw(StrEnum):
@@ -88,9 +88,9 @@ def check_rules(model: RuleModel, data: Table, progress: Progress = SILENT) -> C
         progress(0.4 * block.rows.start / len(data))
         bits = block.rules
         disputed = bits & _met_by_two_classes(bits, targets)
-        met += _sizes(bits)
-        contested += _sizes(disputed)
-        reached += _sizes(covered_rows(model, bits))
+        met += set_sizes(bits)
+        contested += set_sizes(disputed)
+        reached += set_sizes(covered_rows(model, bits))
         for index in _unnamed(rivals, contested > 0):
             rivals[index] = _overlapping(bits, disputed[index], targets != targets[index])
         if model.decision == Decision.FIRST_MATCH:
@@ -110,10 +110,6 @@ def _met_by_two_classes(bits: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return twice
 
 
-def _sizes(bits: np.ndarray) -> np.ndarray:
-    return _BITS_IN_OCTET[bits.view(np.uint8)].sum(axis=1, dtype=np.int64)
-
-
 def _unnamed(names: np.ndarray, due: np.ndarray) -> np.ndarray:
     return np.flatnonzero(((names < 0) & due)[:NAMED_RIVALS])
 
@@ -124,4 +120,4 @@ def _overlapping(bits: np.ndarray, rows: np.ndarray, eligible: np.ndarray) -> in
     word = int(rows[position])
     meeting = (bits[:, position] & np.uint64(word & -word)) != 0
     candidates = np.flatnonzero(meeting & eligible)[:_RIVALS_COMPARED]
-    return int(candidates[_sizes(bits[candidates] & rows).argmax()])
+    return int(candidates[set_sizes(bits[candidates] & rows).argmax()])

@@ -92,7 +92,7 @@ class Evidence:
 
 def training_evidence(model: RuleModel) -> Evidence:
     """The counts that the model holds. The rules were chosen to do well on these rows."""
-    counts = np.pad(np.vstack([model.rules.counts, model.default.counts]), ((0, 0), (0, 1)))
+    counts = np.pad(model.training_counts, ((0, 0), (0, 1)))
     return Evidence(
         claimed_classes(model), counts, np.zeros(len(counts)), np.append(model.prior, 0)
     )

@@ -4,10 +4,10 @@ from hashlib import sha256
 from textwrap import shorten
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table
 from Orange.data.util import SharedComputeValue, get_unique_names
 
+from orangecontrib.rules.core.bits import sparse_rows, unpack_rows
 from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
@@ -56,7 +56,7 @@ class RuleIndicator(SharedComputeValue):
         self.index = index
 
     def compute(self, data: Table, shared_data: np.ndarray) -> np.ndarray:
-        return _unpack(shared_data[self.index], len(data)).astype(float)
+        return unpack_rows(shared_data[self.index], len(data)).astype(float)
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -82,7 +82,7 @@ def rule_features(model: RuleModel, data: Table, progress: Progress = SILENT) ->
         variables.append(DiscreteVariable(name, ("0", "1"), RuleIndicator(matches, index)))
     bits = matches(data, progress.part(0.3, 0.9))
     if len(variables) * len(data) <= MOST_DENSE_CELLS:
-        X = _unpack(bits, len(data)).T.astype(float, order="C")
+        X = unpack_rows(bits, len(data)).T.astype(float, order="C")
     else:
         X = sparse_rows(bits, len(data)).T.astype(float)
     domain = Domain(variables, rest.class_vars, rest.metas)
@@ -90,17 +90,3 @@ def rule_features(model: RuleModel, data: Table, progress: Progress = SILENT) ->
     table = Table.from_numpy(domain, X, data.Y.copy(), data.metas.copy(), W, ids=data.ids)
     table.name = data.name
     return table
-
-
-def sparse_rows(bits: np.ndarray, n_rows: int) -> sp.csr_matrix:
-    """Packed sets of rows as bool (sets, rows), without unpacking the empty stretches."""
-    octets = bits.view(np.uint8)
-    sets, places = np.nonzero(octets)
-    which, offsets = np.nonzero(_unpack(octets[sets, places][:, None], 8))
-    starts = np.searchsorted(sets[which], np.arange(len(bits) + 1))
-    rows = 8 * places[which] + offsets
-    return sp.csr_matrix((np.ones(len(rows), dtype=bool), rows, starts), (len(bits), n_rows))
-
-
-def _unpack(octets: np.ndarray, n_rows: int) -> np.ndarray:
-    return np.unpackbits(octets, axis=-1, count=n_rows, bitorder="little")

@@ -15,12 +15,14 @@ from Orange.data import Domain, Table
 from Orange.data.table import DomainTransformationError
 
 from orangecontrib.rules.core import storage
+from orangecontrib.rules.core.conditions import columns_of
 from orangecontrib.rules.core.decision import Decision, Verdict
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import (
     Note,
     RulesWarning,
     absent_columns,
+    class_weights,
     convert,
     row_weights,
     table_checksum,
@@ -105,6 +107,11 @@ class RuleModel(ModelClassification):
     def n_conditions(self) -> int:
         return len(self.rules.members)
 
+    @property
+    def training_counts(self) -> np.ndarray:
+        """(rules + 1, classes): each rule's `counts`, and then the default's."""
+        return np.vstack([self.rules.counts, self.default.counts])
+
     @cached_property
     def decider(self) -> "Decider":
         from orangecontrib.rules.core.decider import Decider  # loads numba
@@ -140,8 +147,7 @@ class RuleModel(ModelClassification):
         """The same rules with their counts, the class shares and the smoothing from `data`."""
         data = self.data_to_model_domain(data)
         counts = self.count(data, progress).round(storage.COUNT_DECIMALS)
-        labels = np.nan_to_num(data.Y).astype(int)
-        prior = np.bincount(labels, row_weights(data), len(self.prior))
+        prior = class_weights(data)
         return self.replace(
             rules=replace(self.rules, counts=counts[:-1]),
             default=replace(self.default, counts=tuple(counts[-1].tolist())),
@@ -185,7 +191,7 @@ class RuleModel(ModelClassification):
         per_member = np.repeat(mass / np.maximum(rules.lengths, 1), rules.lengths)
         shares = np.zeros(len(self.domain.attributes))
         for term, amount in zip(rules.terms, np.bincount(rules.members, per_member)):
-            names = Rule((term,), "").columns
+            names = columns_of([term])
             for name in names:
                 shares[self.domain.index(name)] += amount / len(names)
         return shares / shares.sum() if shares.any() else shares

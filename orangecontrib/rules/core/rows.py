@@ -65,6 +65,12 @@ def row_weights(data: Table) -> np.ndarray:
     return weights / min(mean, 1.0)
 
 
+def class_weights(data: Table) -> np.ndarray:
+    """The rows of each of the target's values."""
+    labels = np.nan_to_num(data.Y).astype(int)
+    return np.bincount(labels, row_weights(data), len(data.domain.class_var.values))
+
+
 def table_checksum(data: Table, domain: Domain) -> int:
     """One number for the target and a few features of `domain`, whatever the order of rows."""
     step = max(len(domain.attributes) // CHECKSUM_COLUMNS, 1)

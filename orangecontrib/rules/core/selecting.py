@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from Orange.data import Table
 
+from orangecontrib.rules.core.bits import first_claims, pack_rows
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SEVERAL, Decision, Verdict
 from orangecontrib.rules.core.evidence import NO_CLASS, claimed_classes, labels_of
 from orangecontrib.rules.core.model import RuleModel
@@ -80,13 +81,4 @@ def matched_rows(block: "Block") -> np.ndarray:
 
 def covered_rows(model: RuleModel, matched: np.ndarray) -> np.ndarray:
     """Those of the packed `matched` rows that count as each rule's own."""
-    if model.decision != Decision.FIRST_MATCH:
-        return matched
-    return np.vstack([matched[:1], matched[1:] & ~np.bitwise_or.accumulate(matched[:-1])])
-
-
-def pack_rows(met: np.ndarray) -> np.ndarray:
-    """The inverse of `Block.unpack`."""
-    octets = np.zeros((*met.shape[:-1], 8 * -(-met.shape[-1] // 64)), dtype=np.uint8)
-    octets[..., : -(-met.shape[-1] // 8)] = np.packbits(met, axis=-1, bitorder="little")
-    return octets.view(np.uint64)
+    return first_claims(matched) if model.decision == Decision.FIRST_MATCH else matched

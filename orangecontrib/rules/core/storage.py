@@ -36,8 +36,7 @@ def pack(model: "RuleModel") -> dict[str, Any]:
 
 def unpack(state: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `RuleModel`."""
-    if state["version"] > MODEL_VERSION:
-        raise ValueError("This model was saved by a newer Orange3-Rules. Update the add-on.")
+    check_version(state, MODEL_VERSION)
     rules = {
         name: part.copy() if hasattr(part, "flags") else part  # joblib loads arrays read-only
         for name, part in state["rules"].items()
@@ -48,6 +47,11 @@ def unpack(state: dict[str, Any]) -> dict[str, Any]:
         "default": Rule(*state["default"]),
         "notes": [Note(*note) for note in state["notes"]],
     }
+
+
+def check_version(state: dict[str, Any], known: int) -> None:
+    if state["version"] > known:
+        raise ValueError("This model was saved by a newer Orange3-Rules. Update the add-on.")
 
 
 def _without_metas(domain: Domain) -> Domain:

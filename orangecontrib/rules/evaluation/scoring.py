@@ -1,16 +1,15 @@
 """Cross-validating one Orange learner: its accuracy on unseen rows, and the size of its model."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.base import Learner, Model, RandomForestModel
 from Orange.data import Table
 
+from orangecontrib.rules.core.evidence import wilson_interval
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
@@ -25,8 +24,6 @@ from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.interop.importing import to_rules
 from orangecontrib.rules.learners.combined import CombinedLearner, model_name
 from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any
-
-CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +100,9 @@ def cross_validate(
 
 def accuracy_interval(accuracy: float, weights: np.ndarray) -> tuple[float, float]:
     """Wilson's interval. Uneven weights make it wider: it uses Kish's effective number of rows."""
-    n = weights.sum() ** 2 / (weights**2).sum()
-    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
-    centre = (accuracy + z * z / (2 * n)) / (1 + z * z / n)
-    reach = z * math.sqrt(accuracy * (1 - accuracy) / n + (z / (2 * n)) ** 2) / (1 + z * z / n)
-    return float(np.clip(centre - reach, 0, accuracy)), float(np.clip(centre + reach, accuracy, 1))
+    n_rows = weights.sum() ** 2 / (weights**2).sum()
+    low, high = wilson_interval(accuracy * n_rows, n_rows)
+    return min(float(low), accuracy), max(float(high), accuracy)
 
 
 def rules_of(model: Model, progress: Progress = SILENT) -> RuleModel | None:

@@ -27,7 +27,7 @@ def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
     if isinstance(model, RuleModel):
         if not any(model.prior) and not model.rules.counts.any():
             return Seen(nothing, True)  # written by hand and never counted
-        counts = np.vstack([model.rules.counts, model.default.counts])
+        counts = model.training_counts
         counted = np.allclose(model.count(data, progress), counts, atol=1e-3)
         return Seen(nothing | counted, counted)
     tables = (getattr(model, name, None) for name in ("original_data", "instances"))

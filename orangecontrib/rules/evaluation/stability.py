@@ -12,6 +12,7 @@ from Orange.base import Learner, Model
 from Orange.classification.majority import ConstantModel
 from Orange.data import Table
 
+from orangecontrib.rules.core.bits import sparse_rows
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.evidence import (
     NO_CLASS,
@@ -19,7 +20,6 @@ from orangecontrib.rules.core.evidence import (
     claimed_classes,
     labels_of,
 )
-from orangecontrib.rules.core.features import sparse_rows
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import check_training_data

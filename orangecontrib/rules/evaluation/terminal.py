@@ -11,7 +11,7 @@ from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.progress import COMPILING, Cancelled, announcing_compilation
 from orangecontrib.rules.core.rows import RulesWarning
-from orangecontrib.rules.evaluation.scoring import CONFIDENCE, cross_validate
+from orangecontrib.rules.evaluation.scoring import cross_validate
 from orangecontrib.rules.learners.ensemble.learner import AdaptiveRuleEnsembleLearner
 
 FOLDS = 5
@@ -58,7 +58,7 @@ def print_rules_and_scores(data: Table, patience: float) -> None:
         for note in model.notes:
             print(f"Note: {note.text}")
         print(f"Accuracy on unseen rows ({FOLDS}-fold cross-validation), and size on all rows:")
-        print(ROW.format("", "accuracy", f"{CONFIDENCE:.0%} interval", "rules", "conditions"))
+        print(ROW.format("", "accuracy", "95% interval", "rules", "conditions"))
         _print_score(learner.name, learner, data, float("inf"))
     _print_score("Orange's Tree", TreeLearner(), data, patience)
     _print_score("Orange's CN2", CN2Learner(), data, patience)

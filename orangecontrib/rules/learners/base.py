@@ -56,9 +56,7 @@ class RuleLearner(LearnerClassification, LearnerScorer):
     ) -> RuleModel:
         fit = self.prepare(data, progress_callback, observer)
         model = self.finish(self.learn(fit), fit, data)
-        for note in model.notes:
-            if note.warning and note != NO_RULES:
-                warnings.warn(note.text, RulesWarning, stacklevel=2)
+        warn_of_notes(model)
         fit.progress(1)
         return model
 
@@ -109,6 +107,13 @@ class RuleLearner(LearnerClassification, LearnerScorer):
     def score(self, data: Table) -> tuple[np.ndarray, tuple[Variable, ...]]:
         model = self(data)
         return model.column_importances(), model.domain.attributes
+
+
+def warn_of_notes(model: RuleModel) -> None:
+    """Tell the script that called a learner what a widget would show as warnings."""
+    for note in model.notes:
+        if note.warning and note != NO_RULES:
+            warnings.warn(note.text, RulesWarning, stacklevel=3)
 
 
 def check_range(

@@ -15,6 +15,7 @@ from orangecontrib.rules.core.decision import BY_SHARES
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, check_training_data, convert, target_problem
+from orangecontrib.rules.core.storage import check_version
 from orangecontrib.rules.learners import foreign
 from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any, renumber
 from orangecontrib.rules.learners.function_rules import FunctionRules, RuleFunction
@@ -116,8 +117,7 @@ class CombinedModel(ModelClassification):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > FORMAT_VERSION:
-            raise ValueError("This model was saved by a newer Orange3-Rules. Update the add-on.")
+        check_version(state, FORMAT_VERSION)
         domain, rules, other = pickle.loads(state["parts"])
         if state["function"] is not None:
             rules = FunctionRules(state["function"], *rules)

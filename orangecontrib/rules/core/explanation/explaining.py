@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import ContinuousVariable, StringVariable, Table
 
+from orangecontrib.rules.core.bits import first_claims
 from orangecontrib.rules.core.decision import BY_DEFAULT, BY_SHARES, TIE, Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
@@ -97,9 +98,8 @@ class Narrator:
         mattering = self.reasoner.unknowns_of(reasons.doubts, reasons.unknown)
         unknowns = list_members(mattering | reasons.block.blank, slots, n_rows, MOST_LISTED)
         if not self.reasoner.sums and reasons.doubts.any():  # speak of the first such rule alone
-            ranked, first = reasons.doubts[order], np.empty_like(reasons.doubts)
-            ranked[1:] &= ~np.bitwise_or.accumulate(ranked[:-1])
-            first[order] = ranked
+            first = np.empty_like(reasons.doubts)
+            first[order] = first_claims(reasons.doubts[order])
             mattering = self.reasoner.unknowns_of(first, reasons.unknown)
         doubts = list_members(reasons.doubts, order, n_rows, 1)
         wanted = list_members(mattering, slots, n_rows, 3)

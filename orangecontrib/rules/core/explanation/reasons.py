@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.rules.core import match_kernels
+from orangecontrib.rules.core.bits import pack_rows
 from orangecontrib.rules.core.catalogue import column_usage
 from orangecontrib.rules.core.conditions import (
     AnyOf,
@@ -22,7 +23,6 @@ from orangecontrib.rules.core.matcher import BLOCK_CELLS, Block, Matcher
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
-from orangecontrib.rules.core.selecting import pack_rows
 
 
 class Reasons(NamedTuple):

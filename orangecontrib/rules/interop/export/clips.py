@@ -13,7 +13,7 @@ from orangecontrib.rules.core.language.lexicon import name_text
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.interop.export.columns import Column
-from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, Gap, Outcome, Plan
+from orangecontrib.rules.interop.export.plan import BLANK, DEFAULT, Gap, Outcome, Plan, stray_key
 from orangecontrib.rules.interop.export.writer import EXPORT_VERSION, Writer, refuse_characters
 
 _TESTS = {
@@ -206,9 +206,10 @@ class _Program(Writer):
             f"\n      (bind ?d ?d (+ 0 0 {' '.join(gaps[m] for m in members)}))"
             for _, members in plan.members()
         ]
+        outcomes = (self._outcome(rule, self.outcomes[stray_key(rule)]) for rule in plan.order)
         cases = [
-            f"\n      (case {place} then (propose 0 {self._outcome(r, self.outcomes[BLANK - r])}))"
-            for place, r in enumerate(plan.order, 1)
+            f"\n      (case {place} then (propose 0 {outcome}))"
+            for place, outcome in enumerate(outcomes, 1)
         ]
         return (
             f"\n  (if (eq ?*place* nil) then\n    (bind ?d (create$)){''.join(sums)}"

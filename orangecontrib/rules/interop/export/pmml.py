@@ -244,20 +244,7 @@ class _Document:
         met = {rule: derived.derive(f"rule {rule}", t) for rule, t in derived.rules().items()}
         derived.derive("matched", _fold("max", list(met.values())))
         self._derive_odds(self._derive_totals(met))
-        tables = [
-            _tag(
-                "RegressionTable",
-                *[
-                    _tag(
-                        "NumericPredictor", name=f"{derived.prefix}odds {target + 1}", coefficient=1
-                    )
-                ]
-                * (target in self.plan.contenders),
-                intercept=0,
-                targetCategory=name,
-            )
-            for target, name in enumerate(self.plan.classes)
-        ]
+        tables = list(map(self._regression_table, range(len(self.plan.classes))))
         unmatched = _simple(f"{derived.prefix}matched", "equal", value=0)
         fixed = self.predicates.joined([*self.blank.values(), unmatched], every=False)
         summed = self._model("RegressionModel", tables, normalizationMethod="simplemax")
@@ -267,6 +254,15 @@ class _Document:
         ]
         choice = _block("Segmentation", segments, multipleModelMethod="selectFirst")
         return self._model("MiningModel", [choice])
+
+    def _regression_table(self, target: int) -> str:
+        odds = _tag(
+            "NumericPredictor", name=f"{self.derived.prefix}odds {target + 1}", coefficient=1
+        )
+        parts = [odds] if target in self.plan.contenders else []
+        return _tag(
+            "RegressionTable", *parts, intercept=0, targetCategory=self.plan.classes[target]
+        )
 
     def _derive_totals(self, met: dict[int, str]) -> list[str]:
         plan, derive = self.plan, self.derived.derive
