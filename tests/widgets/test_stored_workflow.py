@@ -55,7 +55,7 @@ def test_rule_text_and_the_selected_rule(widgets):
 def test_review_decisions(widgets):
     review = widgets["Relabel Review"]
     corrected = sent(review, "corrected_data")
-    assert [int((corrected.Y == label).sum()) for label in range(3)] == [48, 50, 51]
+    assert [int((label == corrected.Y).sum()) for label in range(3)] == [48, 50, 51]
     changed, excluded = review.session.placement.decisions
     assert (changed.new, changed.note, changed.reviewer) == ("Iris-virginica", "checked twice", "A")
     assert (excluded.old, excluded.action) == ("Iris-setosa", "exclude")

@@ -68,8 +68,8 @@ class OWCombineModels(OWBackgroundLearner):
     class Inputs(OWBaseLearner.Inputs):
         rule_learner = Input("Rule Learner", (RuleLearner, _RuleLearner), default=True)
         other_learner = Input("Other Learner", Learner)
-        rule_model = Input("Rule Model", (RuleModel, _RuleClassifier))
-        other_model = Input("Other Model", Model)
+        rule_model = Input("Rule Model", (RuleModel, _RuleClassifier), explicit=True)
+        other_model = Input("Other Model", Model, explicit=True)
 
     class Outputs(OWBaseLearner.Outputs):
         disagreements = Output("Disagreements", Table, dynamic=False, explicit=True)

@@ -2,7 +2,7 @@ from functools import partial
 from html import escape
 
 import numpy as np
-from AnyQt.QtCore import QEvent, QModelIndex, QSize, Qt
+from AnyQt.QtCore import QEvent, QModelIndex, QSize
 from AnyQt.QtWidgets import QApplication, QTabWidget, QWidget
 from Orange.base import Learner
 from Orange.data import DiscreteVariable, Table
@@ -32,6 +32,7 @@ from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.scatter import Points
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 TABS = "Decision Regions", "Accuracy and Size", "Disagreements and Errors"
 OTHER_COLUMNS = {
@@ -96,6 +97,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         self._add_controls()
         self._add_views()
         self._show_results()
+        self._show_regions()
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return QSize(1080, 760)
@@ -351,9 +354,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         report_items(self, "Data", [("Rows", len(self.data)), ("Target", target)])
         self.scores_view.report_to(self, "Scores")
         tab = self.tab
+        self.regions_view.draw()
         self.rows_view.draw()
-        if not self.testAttribute(Qt.WA_Resized):
-            self.resize(self.sizeHint())
         for index, title in enumerate(TABS):
             # A plot is laid out only once it has been drawn, which a closed window never was.
             self.tabs.setCurrentIndex(index)

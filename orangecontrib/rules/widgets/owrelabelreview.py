@@ -32,6 +32,7 @@ from orangecontrib.rules.widgets.review.desk import Desk
 from orangecontrib.rules.widgets.review.log_view import report_log, report_suspects
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 FLATTERS = (
     "Cross-validation on Corrected Data flatters a model. For an honest score, give Test and "
@@ -109,6 +110,8 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self._show_all()
         self._send_learner()
         self.commit.now()
+        self.desk.view.setFocus()  # the keys on the buttons work from there
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return QSize(1120, 700)

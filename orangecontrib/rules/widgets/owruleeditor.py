@@ -30,6 +30,7 @@ from orangecontrib.rules.widgets.editor.workspace import Workspace
 from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
 from orangecontrib.rules.widgets.shared.signals import Knowledge
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 TYPING_PAUSE_MS = 300
 FILE_TYPES = "Rules (*.rules *.txt);;All files (*)"
@@ -50,8 +51,9 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     class Outputs:
         learner = Output("Learner", ExpertRulesLearner, dynamic=False)
         model = Output("Model", RuleModel, dynamic=False)
-        selected_data = Output("Selected Data", Table, default=True)
-        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table)
+        # Explicit, or a link dragged to Test and Score would carry rows instead of the learner.
+        selected_data = Output("Selected Data", Table, explicit=True)
+        annotated_data = Output(ANNOTATED_DATA_SIGNAL_NAME, Table, explicit=True)
         knowledge = Output("Knowledge", Knowledge)
 
     settings_version = 1
@@ -103,6 +105,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self.workspace.table.rules_selected.connect(self._select_rules)
         self.editor.setFocus()
         self.handleNewSignals()
+        open_at_preferred_size(self)
 
     def _add_controls(self) -> None:
         name = gui.lineEdit(

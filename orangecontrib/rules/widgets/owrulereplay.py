@@ -23,6 +23,7 @@ from orangecontrib.rules.widgets.replay.screen import Screen
 from orangecontrib.rules.widgets.shared.axes import ColumnChooser
 from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 PACES = {"Slow": 6000, "Steady": 2500, "Brisk": 800, "Fast": 120}  # milliseconds a step
 INSTANT_CELLS = 10_000  # up to which a step's model is made at once, rather than in the background
@@ -48,7 +49,7 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
 
     class Outputs:
         model = Output("Model", RuleModel, dynamic=False)
-        rows = Output("Rows", Table)
+        rows = Output("Rows", Table, explicit=True)
 
     settings_version = 1
     skip_detail = Setting(False)
@@ -109,6 +110,7 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         self.view.player.moved.connect(self._go_to)
         self._set_up()
         self._clear(INVITATION)
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return QSize(1260, 740)
@@ -248,8 +250,6 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         items = [("Learner", self.replay.model.name), ("Step", self.view.heading.text())]
         report_items(self, "Replay", [*items, ("Limits", " ".join(self.replay.limits) or None)])
         self.report_paragraph(escape(f"{frame.sentence} {frame.working}"))
-        if not self.testAttribute(Qt.WA_Resized):
-            self.resize(self.sizeHint())
         self.grab()  # a plot is laid out only once it has been drawn
         QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
         self.report_plot(self.graph)

@@ -21,6 +21,7 @@ from orangecontrib.rules.core.wording import counted, listing
 from orangecontrib.rules.evaluation.stability import Stability
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 from orangecontrib.rules.widgets.viewer.copying import Copier
 from orangecontrib.rules.widgets.viewer.inspection import Choice, Failure, Inspection, complete
 from orangecontrib.rules.widgets.viewer.panel import CASES_TAB, Panel
@@ -37,10 +38,10 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
     keywords = "rule viewer, explain, evidence, precision, decision list, cn2, tree, forest"
 
     class Inputs:
-        model = Input("Model", Model)
+        model = Input("Model", Model, default=True)
         data = Input("Data", Table, default=True)
         case = Input("Case", Table)
-        learner = Input("Learner", Learner)
+        learner = Input("Learner", Learner, explicit=True)
 
     class Outputs:
         selected_data = Output("Selected Data", Table, default=True)
@@ -105,6 +106,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self._show_columns()
         self._show_selection()
         self.panel.list.setFocus()
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return QSize(1180, 640)

@@ -106,6 +106,7 @@ class RegionsView(GraphicsView):
         self._n_columns = 0
         self._following = False
         self._settle = QTimer(self, singleShot=True, interval=ZOOM_SETTLES_MS, timeout=self.zoomed)
+        self._next = QTimer(self, singleShot=True, interval=0, timeout=self._draw_next)
         self.legend, self._grid = Legend(), QGraphicsGridLayout()
         page = pg.GraphicsWidget()
         layout = QGraphicsGridLayout(page)
@@ -136,18 +137,34 @@ class RegionsView(GraphicsView):
         self._arrange()
         self.legend.set_entries(class_entries(points.target) if points and entries else ())
         self._following = True
-        limit = min(self.limit, 0 if points is None else len(points.labels))
         for panel, entry in zip(self.panels, self._entries):
-            assert points is not None
-            if panel.plot.points is not points or panel.limit != limit:
-                panel.plot.show_points(points, limit, POINT_SIZE - 1)
+            if panel.plot.points is not points:
+                panel.plot.show_points(points, limit=0)
                 panel.plot.ring(self._selected)
-                panel.limit = limit
+                panel.limit = 0
             if zoom is not None:
                 panel.plot.vb.setRange(xRange=zoom[0], yRange=zoom[1], padding=0)
             self.show_picture(entry)
         self._following = False
         self._settle.stop()
+        self._next.start()
+
+    def draw(self) -> None:
+        """Draw the points that still wait for their turn."""
+        while self._draw_next():
+            pass
+
+    def _draw_next(self) -> bool:
+        """One panel at a time, since many classes make points slow to draw."""
+        if self.points is not None:
+            limit = min(self.limit, len(self.points.labels))
+            for panel in self.panels:
+                if panel.limit != limit:
+                    panel.plot.draw(self.points.sample(limit=limit), POINT_SIZE - 1)
+                    panel.limit = limit
+                    self._next.start()
+                    return True
+        return False
 
     def show_picture(self, entry: Entry, waiting: str = "drawing...") -> None:
         if entry not in self._entries or self.points is None:
