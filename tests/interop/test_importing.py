@@ -185,3 +185,12 @@ def test_import_can_be_cancelled(iris):
 
     with pytest.raises(Cancelled):
         to_rules(TREES["forest"]()(iris), Progress(cancel))
+
+
+@pytest.mark.parametrize("make", [stock.TreeLearner, CN2Learner])
+def test_values_that_normalizing_merges_stay_on_one_side(make):
+    data = table({"x": [-50, 0.3, 0.3, 700, 700, 900] * 10}, [0, 0, 0, 1, 1, 1] * 10)
+    source = make(preprocessors=[preprocess.Normalize()])(data)
+    near = [value + steps * np.spacing(value) for value in (0.3, 700) for steps in range(-3, 4)]
+    rows = table({"x": near}, [0] * len(near))
+    np.testing.assert_array_equal(to_rules(source)(rows), source(rows))

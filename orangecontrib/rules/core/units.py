@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -28,19 +28,25 @@ if TYPE_CHECKING:
 
 
 def undo_transformations(
-    model: "RuleModel", down_to: Domain | None = None, keep_imputation: bool = True
+    model: "RuleModel",
+    down_to: Domain | None = None,
+    keep_imputation: bool = True,
+    exact: bool = False,
 ) -> "RuleModel":
     """The same rules on the sources of all columns that were normalized, discretized, made into
     indicators or imputed. Columns of `down_to` stay, and the model's domain becomes that one.
 
     With `keep_imputation`, a condition that the imputed value meets gets "OR is missing".
+    Normalizing can merge neighbouring floats. With `exact`, a threshold keeps them all on their
+    side, at the price of many digits; that matters where it lies on a value, not in a gap.
     """
-    return _undo(model, lambda v: down_to is None or v not in down_to, down_to, keep_imputation)
+    invert = partial(_invert, imputation=keep_imputation, exact=exact)
+    return _undo(model, lambda v: down_to is None or v not in down_to, down_to, invert)
 
 
 def undo_rescaling(model: "RuleModel") -> "RuleModel":
     """The same rules on the sources of normalized and discretized columns."""
-    return _undo(model, is_rescaled, None, True)
+    return _undo(model, is_rescaled, None, _invert)
 
 
 def original_domain(domain: Domain) -> Domain:
@@ -58,7 +64,7 @@ def redo_rescaling(model: "RuleModel", domain: Domain) -> "RuleModel":
     def rewrite(condition: Condition) -> tuple[Term, ...]:
         terms: tuple[Term, ...] = (condition,)
         for variable in chains[condition.column]:
-            terms = substitute(terms, lambda leaf, v=variable: (_apply(leaf, v),))  # type: ignore[misc]
+            terms = substitute(terms, partial(_apply, variable=variable))
         return terms
 
     scales = {name: scale * _stretch(chains.get(name, [])) for name, scale in model.scales.items()}
@@ -66,7 +72,10 @@ def redo_rescaling(model: "RuleModel", domain: Domain) -> "RuleModel":
 
 
 def _undo(
-    model: "RuleModel", wanted: Callable[[Variable], bool], base: Domain | None, imputation: bool
+    model: "RuleModel",
+    wanted: Callable[[Variable], bool],
+    base: Domain | None,
+    invert: Callable[..., tuple[Term, ...]],
 ) -> "RuleModel":
     if base is model.domain or model.arbiter is not None:  # an arbiter reads the present columns
         return model
@@ -92,7 +101,7 @@ def _undo(
     def rewrite(condition: Condition) -> tuple[Term, ...]:
         terms: tuple[Term, ...] = (condition,)
         for variable in chains[condition.column][:-1]:
-            terms = substitute(terms, lambda leaf, v=variable: _invert(leaf, v, imputation))  # type: ignore[misc]
+            terms = substitute(terms, partial(invert, variable=variable))
         return terms
 
     scales = {
@@ -145,7 +154,9 @@ def _meets(condition: Condition, variable: Variable, value: float) -> bool:
     return (low <= value <= high) != (condition.op == Op.NE)
 
 
-def _invert(condition: Condition, variable: Variable, imputation: bool) -> tuple[Term, ...]:
+def _invert(
+    condition: Condition, variable: Variable, imputation: bool = True, exact: bool = False
+) -> tuple[Term, ...]:
     """Terms on the source of `variable` that the same rows meet."""
     step = variable.compute_value
     source = step.variable
@@ -161,7 +172,7 @@ def _invert(condition: Condition, variable: Variable, imputation: bool) -> tuple
     if condition.op in (Op.MISSING, Op.KNOWN):
         return (renamed,)
     if isinstance(step, Normalizer):
-        return (replace(renamed, value=_unscale(condition, step)),)
+        return (replace(renamed, value=_unscale(condition, step, exact)),)
     if isinstance(step, Discretizer):
         met = [_meets(condition, variable, index) for index in range(len(variable.values))]
         return _intervals(source.name, [float(point) for point in step.points], met)
@@ -172,15 +183,16 @@ def _invert(condition: Condition, variable: Variable, imputation: bool) -> tuple
     return (category_condition(source.name, chosen, source.values),)
 
 
-def _unscale(condition: Condition, step: Normalizer) -> float:
+def _unscale(condition: Condition, step: Normalizer, exact: bool) -> float:
     """The shortest source value that maps to the threshold, or else the exact boundary."""
     goal = condition.value
     guess = float(goal / step.factor + step.offset)
     slack = 1e-9 * (abs(guess) + abs(step.offset)) + 1e-300
-    coarsest = -math.floor(math.log10(slack)) - 2
-    for digits in range(coarsest, coarsest + 5):
-        if step.transform(round(guess, digits)) == goal:
-            return round(guess, digits) + 0.0
+    if not exact or condition.op in (Op.EQ, Op.NE):
+        coarsest = -math.floor(math.log10(slack)) - 2
+        for digits in range(coarsest, coarsest + 5):
+            if step.transform(round(guess, digits)) == goal:
+                return round(guess, digits) + 0.0
     at_most = condition.op in (Op.LE, Op.GT)
     below, above = guess - slack, guess + slack
     while below < (middle := below / 2 + above / 2) < above:
@@ -203,13 +215,13 @@ def _intervals(column: str, points: list[float], met: list[bool]) -> tuple[Term,
     return any_of(alternatives)
 
 
-def _apply(condition: Condition, variable: Variable) -> Condition:
+def _apply(condition: Condition, variable: Variable) -> tuple[Condition]:
     """The condition on `variable` that stands for one on its source."""
     step = variable.compute_value
     if isinstance(step, ReplaceUnknowns) or condition.op in (Op.MISSING, Op.KNOWN):
-        return condition
+        return (condition,)
     if isinstance(step, Normalizer):
-        return replace(condition, value=float(step.transform(condition.value)))
+        return (replace(condition, value=float(step.transform(condition.value))),)
     if condition.op not in (Op.GE, Op.LT) or condition.value not in step.points:
         raise ValueError(
             f"'{variable.name}' is discretized, so its conditions must be < or >= one of "
@@ -217,4 +229,4 @@ def _apply(condition: Condition, variable: Variable) -> Condition:
         )
     n_below = list(step.points).index(condition.value) + 1
     chosen = variable.values[:n_below] if condition.op == Op.LT else variable.values[n_below:]
-    return Condition(variable.name, Op.IN, tuple(sorted(chosen)))
+    return (Condition(variable.name, Op.IN, tuple(sorted(chosen))),)

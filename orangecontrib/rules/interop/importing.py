@@ -170,7 +170,7 @@ def _from_cn2(model: _RuleClassifier, decision: Decision) -> RuleModel:
         smoothing=[1.0] * len(classes),
         notes=[_CN2_UNKNOWNS, _DECAYED] if weighted else [_CN2_UNKNOWNS],
     )
-    return undo_transformations(imported, down_to=model.original_domain, keep_imputation=False)
+    return undo_transformations(imported, model.original_domain, keep_imputation=False, exact=True)
 
 
 def _cn2_condition(selector: Any, domain: Domain) -> Condition:

@@ -16,7 +16,7 @@ def source_terms(
     """`undo_transformations` term by term: the new domain, and what each term becomes in it."""
     target = domain.class_var.values[0]
     singles = RuleModel(domain, [Rule((term,), target) for term in terms], Rule((), target))
-    undone = undo_transformations(singles, down_to, keep_imputation)
+    undone = undo_transformations(singles, down_to, keep_imputation, exact=True)
     rules = undone.rules
     flat = [rules.terms[member] for member in rules.members.tolist()]
     starts = rules.starts.tolist()
