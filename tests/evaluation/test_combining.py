@@ -100,3 +100,11 @@ def test_equal_rows_prove_nothing_where_most_rows_repeat():
 def test_one_row_gives_a_model_without_figures(data):
     trial = try_combination(CombinedLearner(RULES, KNNLearner()), data[:1])
     assert not trial.errors() and "Too few" in trial.basis and len(trial.model(data)) == 300
+
+
+def test_a_part_of_a_rule_models_training_rows_is_recognised(data):
+    fitted = RULES(data[:200])
+    trial = try_combination(CombinedLearner(fitted, TreeLearner()), data[100:])
+    assert (trial.n_seen, trial.unverified) == (100, ())
+    with pytest.raises(ValueError, match="cannot be held out"):
+        cross_validate(CombinedLearner(fitted, TreeLearner()), data[100:])

@@ -22,14 +22,10 @@ class Seen(NamedTuple):
 
 
 def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
-    """Orange's models refer to their training table until they are saved; ours never do."""
+    """Until they are saved, Orange's models refer to their training table, and ours to its ids."""
     nothing = np.zeros(len(data), dtype=bool)
     if isinstance(model, RuleModel):
-        if not any(model.prior) and not model.rules.counts.any():
-            return Seen(nothing, True)  # written by hand and never counted
-        counts = model.training_counts
-        counted = np.allclose(model.count(data, progress), counts, atol=1e-3)
-        return Seen(nothing | counted, counted)
+        return _seen_by_rules(model, data, progress)
     tables = (getattr(model, name, None) for name in ("original_data", "instances"))
     training = next((table for table in tables if isinstance(table, Table)), None)
     if training is None:
@@ -48,6 +44,17 @@ def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
     if len(np.unique(trained_on)) >= DISTINCT * len(trained_on):
         return Seen(equal, True)
     return Seen(nothing, not equal.any())
+
+
+def _seen_by_rules(model: RuleModel, data: Table, progress: Progress) -> Seen:
+    if model.training_ids is not None and (same := np.isin(data.ids, model.training_ids)).any():
+        return Seen(same, True)
+    if not any(model.prior) and not model.rules.counts.any():
+        return Seen(np.zeros(len(data), dtype=bool), True)  # written by hand and never counted
+    whole = model.was_trained_on(data) or np.allclose(
+        model.count(data, progress), model.training_counts, atol=1e-3
+    )
+    return Seen(np.full(len(data), whole), whole)
 
 
 def _fingerprints(data: Table, domain: Domain, progress: Progress) -> np.ndarray:
