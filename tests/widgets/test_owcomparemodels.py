@@ -1,5 +1,6 @@
 import ast
 import random
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -79,6 +80,26 @@ def test_scores_and_a_learner_that_fails(bench, widget):
     assert all(
         bench.output(widget, n) is None for n in ("scores", "selected_data", "annotated_data")
     )
+
+
+def test_names_of_like_models_do_not_overlap(bench, widget):
+    trees = [TreeLearner(max_depth=3) for _ in range(3)]
+    connect(bench, widget, DATA, *trees, RULES)
+    widget.tabs.setCurrentIndex(1)
+    widget.show()
+    QTest.qWait(50)
+    labels = [label for label, *_ in widget.sizes_view.labels if label.isVisible()]
+    boxes = [label.sceneBoundingRect() for label in labels]
+    assert len(boxes) >= 3
+    assert not any(a.intersects(b) for a, b in combinations(boxes, 2))
+
+
+def test_points_are_drawn_after_the_input_has_been_taken(bench, widget):
+    connect(bench, widget, DATA, TREE, BAYES, wait=False)
+    dots = [panel.plot.dots for panel in widget.regions_view.panels]
+    assert [len(item.data) for item in dots] == [0, 0]
+    drawable = widget.points.drawable.sum()
+    bench.wait_until(lambda: all(len(item.data) == drawable for item in dots), timeout=60_000)
 
 
 def test_results_show_while_a_learner_never_ends(bench, widget):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from AnyQt.QtCore import QEvent, Qt
+from AnyQt.QtCore import QEvent, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPalette
 from AnyQt.QtWidgets import QGraphicsGridLayout
 from Orange.widgets.visualize.utils.plotutils import GraphicsView, PlotItem
@@ -31,6 +31,8 @@ class SizesView(GraphicsView):
         super().__init__()
         self.plot, self.legend = PlotItem(enableMenu=False), Legend()
         self._entries: Sequence[Entry] = ()
+        self.labels: list[tuple[pg.TextItem, float, Score]] = []
+        self.plot.vb.sigResized.connect(self._place_names)
         self.plot.hideButtons()
         self.plot.setMouseEnabled(False, False)
         self.plot.setLabel("bottom", "Conditions in the model (logarithmic)")
@@ -46,6 +48,7 @@ class SizesView(GraphicsView):
     def show_entries(self, entries: Sequence[Entry]) -> None:
         self._entries = entries
         self.plot.clear()
+        self.labels = []
         shown = [
             (entry.name, entry.score, QColor(COLOURS[index % len(COLOURS)]))
             for index, entry in enumerate(entries)
@@ -77,7 +80,8 @@ class SizesView(GraphicsView):
             self._add_name(name, x, score)
         heights = [100 * h for _, s, _ in shown for h in (*s.interval, s.training_accuracy)]
         self.plot.setXRange(left, right + step * (n_lines + (n_lines > 0)), padding=0)
-        self.plot.setYRange(min(heights, default=0), max(heights, default=100), padding=0.06)
+        self.plot.setYRange(min(heights, default=0), max(heights, default=100), padding=0.09)
+        self._place_names()
 
     def _add_ticks(self, end: float, strip: float | None) -> None:
         ticks = [(position(n), f"{n:,}") for n in TICKS if position(n) < end - 0.1]
@@ -105,9 +109,41 @@ class SizesView(GraphicsView):
 
     def _add_name(self, name: str, x: float, score: Score) -> None:
         colour = self.palette().color(QPalette.Text)
-        label = pg.TextItem(f"  {shortened(name, 22)}", color=colour, anchor=(0, 1))
-        label.setPos(x, 100 * score.accuracy)
+        label = pg.TextItem(shortened(name, 22), color=colour)
+        self.labels.append((label, x, score))
         self.plot.addItem(label, ignoreBounds=True)
+
+    def _place_names(self) -> None:
+        """Each name takes the first free spot around its marks, or is left to the legend."""
+        box = self.plot.vb
+        box.updateMatrix()
+
+        def pixel(x: float, accuracy: float) -> QPointF:
+            return box.mapFromView(QPointF(x, 100 * accuracy))
+
+        taken = []
+        for _, x, score in self.labels:
+            heights = *score.interval, score.training_accuracy
+            stem = QRectF(pixel(x, max(heights)), pixel(x, min(heights)))
+            taken.append(stem.adjusted(-6, -6, 6, 6))
+        for (label, x, score), stem in zip(self.labels, list(taken)):
+            size = label.textItem.boundingRect().size()
+            middle = pixel(x, score.accuracy).y() - size.height() / 2
+            centre = stem.center().x() - size.width() / 2
+            corners = [
+                QPointF(stem.right() + 1, middle),
+                QPointF(stem.left() - 1 - size.width(), middle),
+                QPointF(centre, stem.bottom() + 1),
+                QPointF(centre, stem.top() - 1 - size.height()),
+            ]
+            spots = [QRectF(corner, size) for corner in corners]
+            free = [
+                s for s in spots if box.rect().contains(s) and not any(map(s.intersects, taken))
+            ]
+            label.setVisible(bool(free))
+            if free:
+                label.setPos(box.mapToView(free[0].topLeft()))
+                taken.append(free[0])
 
     def changeEvent(self, event: Any) -> None:
         super().changeEvent(event)
