@@ -11,13 +11,8 @@ from Orange.data import DiscreteVariable, Table
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.core.tables import with_metas
-from orangecontrib.rules.evaluation.folds import (
-    NO_FOLD,
-    assign_folds,
-    fold_threads,
-    map_jobs,
-    split,
-)
+from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, split
+from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.learners.combined import CombinedLearner, CombinedModel, model_name
 from orangecontrib.rules.learners.foreign import Prediction

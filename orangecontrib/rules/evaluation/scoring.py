@@ -13,13 +13,8 @@ from orangecontrib.rules.core.evidence import wilson_interval
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
-from orangecontrib.rules.evaluation.folds import (
-    NO_FOLD,
-    assign_folds,
-    fold_threads,
-    map_jobs,
-    split,
-)
+from orangecontrib.rules.evaluation.folds import NO_FOLD, assign_folds, split
+from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.interop.importing import to_rules
 from orangecontrib.rules.learners.combined import CombinedLearner, model_name

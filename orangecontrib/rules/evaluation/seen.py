@@ -3,17 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table
 
+from orangecontrib.rules.core.digests import feature_digests
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import convert
 
 # If this share of the training rows is distinct, an equal row is taken for the same row.
 DISTINCT = 0.9
-BLOCK_CELLS = 2_000_000
 
 
 class Seen(NamedTuple):
@@ -36,8 +35,8 @@ def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
     # Ids alone will not do: they change when a file is read again, and repeat between runs.
     shared = [variable for variable in training.domain.attributes if variable in data.domain]
     domain = Domain(shared or training.domain.attributes)
-    trained_on = _fingerprints(training, domain, progress.part(0, 0.5))
-    equal = np.isin(_fingerprints(data, domain, progress.part(0.5, 1)), trained_on)
+    trained_on = feature_digests(convert(training, domain), progress.part(0, 0.5))
+    equal = np.isin(feature_digests(convert(data, domain), progress.part(0.5, 1)), trained_on)
     same = equal & np.isin(data.ids, training.ids)
     if same.any():
         return Seen(same, True)
@@ -55,17 +54,3 @@ def _seen_by_rules(model: RuleModel, data: Table, progress: Progress) -> Seen:
         model.count(data, progress), model.training_counts, atol=1e-3
     )
     return Seen(np.full(len(data), whole), whole)
-
-
-def _fingerprints(data: Table, domain: Domain, progress: Progress) -> np.ndarray:
-    X = convert(data, domain).X
-    factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
-    step = X.shape[0] if sp.issparse(X) else BLOCK_CELLS // max(X.shape[1], 1)
-    prints = [np.empty(0, dtype=np.uint64)]
-    for start in range(0, X.shape[0], max(step, 1)):
-        progress(start / X.shape[0])
-        block = sp.csr_array(X[start : start + max(step, 1)], dtype=float)
-        bits = np.where(np.isnan(block.data), np.nan, block.data).view(np.uint64)
-        mixed = (bits ^ (bits >> np.uint64(32)), block.indices, block.indptr)
-        prints.append(sp.csr_array(mixed, shape=block.shape) @ factors)
-    return np.concatenate(prints)

@@ -26,7 +26,8 @@ from orangecontrib.rules.core.rows import check_training_data
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.selecting import covered_rows, matched_rows
 from orangecontrib.rules.core.wording import counted
-from orangecontrib.rules.evaluation.folds import assign_folds, map_jobs
+from orangecontrib.rules.evaluation.folds import assign_folds
+from orangecontrib.rules.evaluation.jobs import map_jobs
 from orangecontrib.rules.learners.base import check_range
 from orangecontrib.rules.learners.foreign import fit_any
 

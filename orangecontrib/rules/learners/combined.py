@@ -16,10 +16,10 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, check_training_data, convert, target_problem
 from orangecontrib.rules.core.storage import check_version
-from orangecontrib.rules.learners import foreign
 from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any, renumber
 from orangecontrib.rules.learners.function_rules import FunctionRules, RuleFunction
 from orangecontrib.rules.learners.joining import NO_ANSWER, Joint, Policy, RuleAnswers, Way
+from orangecontrib.rules.learners.rowless import consists_of_rows, dumps_without_rows
 
 FORMAT_VERSION = 1
 HOLDS_ROWS = Note(
@@ -50,7 +50,7 @@ class CombinedModel(ModelClassification):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        own = (HOLDS_ROWS,) if foreign.consists_of_rows(self.other_model) else ()
+        own = (HOLDS_ROWS,) if consists_of_rows(self.other_model) else ()
         return *getattr(self.rule_model, "notes", ()), *own
 
     def with_policy(self, policy: Policy) -> "CombinedModel":
@@ -113,7 +113,7 @@ class CombinedModel(ModelClassification):
             "name": self.name,
             "policy": (str(way), *settings),
             "function": function,
-            "parts": foreign.dumps_without_rows((self.domain, rules, self.other_model)),
+            "parts": dumps_without_rows((self.domain, rules, self.other_model)),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

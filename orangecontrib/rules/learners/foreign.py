@@ -1,14 +1,8 @@
-"""Any Orange learner or model, made to behave like ours: cancellable, and saved without rows."""
+"""Any Orange learner or model, fitted and asked as ours are: cancellably, and by names."""
 
-import ctypes
-import io
-import pickle
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from Orange.base import Learner, Model
@@ -16,16 +10,10 @@ from Orange.classification import MajorityLearner
 from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.progress import SILENT, Cancelled, Progress
+from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import convert, row_weights
 from orangecontrib.rules.learners.base import RuleLearner
-
-Result = TypeVar("Result")
-
-POLL_SECONDS = 0.05
-GRACE_SECONDS = 1.0  # abandoned work that ends this soon is left to end by itself
-# Where Orange's models, tree nodes, CN2 rules and scoring sheets keep rows that they do not need.
-_ROW_HOLDERS = {"instances", "original_data", "subset", "covered_examples", "X_train"}
+from orangecontrib.rules.learners.interrupting import interruptible
 
 
 class Prediction(NamedTuple):
@@ -78,74 +66,3 @@ def _as_known_to(model: Model, data: Table) -> Table:
         return data
     columns = [known[v.name] if v.is_discrete and v in known else v for v in domain.attributes]
     return convert(data, Domain(columns, model.domain.class_vars, domain.metas))
-
-
-def dumps_without_rows(value: Any) -> bytes:
-    """A pickle in which Orange's models have lost the rows that they keep for their viewers."""
-    file = io.BytesIO()
-    _RowlessPickler(file).dump(value)
-    return file.getvalue()
-
-
-def consists_of_rows(model: Model) -> bool:
-    """Whether the model predicts from training rows, as kNN and SVM do, and so must keep them."""
-    inner = getattr(model, "skl_model", None)
-    wrapped = [getattr(model, "base_model", None), *getattr(model, "models", ())]
-    return any(hasattr(inner, name) for name in ("_fit_X", "support_vectors_")) or any(
-        consists_of_rows(part) for part in wrapped if isinstance(part, Model)
-    )
-
-
-class _RowlessPickler(pickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if type(value) is Domain and any(meta.is_discrete for meta in value.metas):
-            # The values of a categorical meta are often the names of the training rows.
-            metas = [meta for meta in value.metas if not meta.is_discrete]
-            return Domain, (value.attributes, value.class_vars, metas)
-        if type(value).__module__.startswith("Orange.") or isinstance(value, Model):
-            held = _ROW_HOLDERS & set(getattr(value, "__dict__", ()))
-            if held and not isinstance(value, type):
-                make, arguments, state, *rest = value.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
-                return make, arguments, state | dict.fromkeys(held), *rest
-        return NotImplemented
-
-
-def interruptible(work: Callable[[], Result], progress: Progress) -> Result:
-    """Do `work`, which never asks whether to go on, in a thread that `progress` can abandon.
-
-    Abandoned work is then stopped at its next line of Python, as Ctrl+C would stop it: a
-    forgotten search of Orange's CN2 would otherwise slow the whole canvas for minutes.
-    """
-    if progress.callback is None:
-        return work()
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        with suppress(Cancelled):
-            try:
-                outcome.set_result(work())
-            except Exception as error:
-                outcome.set_exception(error)
-
-    progress(0)
-    thread = threading.Thread(target=run, name="interruptible work", daemon=True)
-    thread.start()
-    try:
-        while thread.is_alive():
-            thread.join(POLL_SECONDS)
-            progress(0)
-    except BaseException:
-        timer = threading.Timer(GRACE_SECONDS, _interrupt, [thread, outcome])
-        timer.daemon = True
-        timer.start()
-        raise
-    if not outcome.done():
-        raise RuntimeError("The learner stopped without a result.")
-    return outcome.result()
-
-
-def _interrupt(thread: threading.Thread, outcome: Future) -> None:
-    if thread.ident is not None and thread.is_alive() and not outcome.done():
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident), ctypes.py_object(Cancelled)
-        )

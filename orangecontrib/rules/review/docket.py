@@ -6,9 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Domain, Table
 
+from orangecontrib.rules.core.digests import feature_digests
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
-from orangecontrib.rules.review.digests import feature_digests
 from orangecontrib.rules.search.binned import NO_DIRECTION, Binned
 from orangecontrib.rules.search.binning import bin_table
 from orangecontrib.rules.search.folds import deal_folds

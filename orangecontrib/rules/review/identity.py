@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from Orange.data import Table, Variable
 
+from orangecontrib.rules.core.digests import column_digests, feature_digests, text_digest
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.review.digests import column_digests, feature_digests, text_digest
 
 MAX_METAS = 16  # that count as a row's content
 NO_ROW = -1

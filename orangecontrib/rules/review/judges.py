@@ -6,7 +6,7 @@ import numpy as np
 from Orange.base import Learner
 
 from orangecontrib.rules.core.progress import Progress
-from orangecontrib.rules.evaluation.folds import fold_threads, map_jobs
+from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
 from orangecontrib.rules.learners.foreign import fit_any, predict_any

@@ -1,0 +1,74 @@
+"""Working through folds and resamples with joblib, with progress and cancelling."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from Orange.data import Table
+
+from orangecontrib.rules.core.progress import SILENT, Cancelled, Progress, thread_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+COPIES_BYTES = 500_000_000  # each running fold holds a copy of the table
+
+
+def fold_threads(data: Table, n_jobs: int | None) -> int:
+    """`n_jobs`, or by default as many cores as the copies of a large table leave memory for."""
+    return n_jobs or min(thread_count(None), max(COPIES_BYTES // max(8 * data.X.size, 1), 2))
+
+
+def map_jobs(
+    work: Callable[[Item, Progress], Result],
+    items: Sequence[Item],
+    n_jobs: int | None = None,
+    progress: Progress = SILENT,
+) -> list[Result]:
+    """`work(item, progress)` for each item: in threads, unless joblib is given another backend."""
+    tally = _Tally(progress, len(items))
+    parallel = Parallel(thread_count(n_jobs), prefer="threads", return_as="generator")
+    parts = [
+        SILENT if progress.callback is None else Progress(_Share(tally, index))
+        for index in range(len(items))
+    ]
+    results = []
+    try:
+        for index, result in enumerate(parallel(map(delayed(work), items, parts))):
+            results.append(result)
+            tally.report(index, 1.0)
+    finally:
+        tally.closed = True
+    return results
+
+
+class _Tally:
+    """Sums the progress of jobs that run side by side, and stops those left after a failure."""
+
+    def __init__(self, progress: Progress, n_jobs: int) -> None:
+        self.closed = False
+        self._progress = progress
+        self._done = [0.0] * n_jobs
+        self._lock = threading.Lock()
+
+    def report(self, index: int, fraction: float) -> None:
+        with self._lock:
+            if self.closed:
+                raise Cancelled
+            self._done[index] = max(self._done[index], fraction)
+            self._progress(sum(self._done) / len(self._done))
+
+
+class _Share:
+    """One job's line to the tally. A copy that is sent to another process reports nothing."""
+
+    def __init__(self, tally: _Tally | None = None, index: int = 0) -> None:
+        self._tally, self._index = tally, index
+
+    def __call__(self, fraction: float, _status: str = "") -> None:
+        if self._tally is not None:
+            self._tally.report(self._index, fraction)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Share, ()
