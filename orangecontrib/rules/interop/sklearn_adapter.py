@@ -20,7 +20,6 @@ from sklearn.utils.validation import (
 )
 
 from orangecontrib.rules.interop.frames import column_variable, frame_matrix, label
-from orangecontrib.rules.learners.expert import ExpertRulesLearner
 
 
 class SklearnClassifier(ClassifierMixin, BaseEstimator):
@@ -69,7 +68,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.classifier_tags.poor_score = isinstance(self.learner, ExpertRulesLearner)
+        tags.classifier_tags.poor_score = getattr(self.learner, "keeps_given_rules", False)
         return tags
 
     def _apply(self, X: Any, wanted: int) -> np.ndarray:

@@ -37,6 +37,7 @@ class ExpertRulesLearner(RuleLearner):
     """
 
     name = "expert rules"
+    keeps_given_rules = True  # so scikit-learn's checks cannot expect a good score
 
     def __init__(
         self,

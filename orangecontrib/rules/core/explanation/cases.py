@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from Orange.data import Table
-from orangecontrib.rules.core.explanation.explaining import Narrator
 
 from orangecontrib.rules.core.conditions import Term, columns_of
 from orangecontrib.rules.core.decision import BY_SHARES
+from orangecontrib.rules.core.explanation.explaining import Narrator
 from orangecontrib.rules.core.language.lexicon import value_text
 from orangecontrib.rules.core.language.phrasebook import Phrase, Phrasebook
 from orangecontrib.rules.core.model import RuleModel
