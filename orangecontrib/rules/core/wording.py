@@ -24,8 +24,9 @@ def quoted(name: str) -> str:
     return f"“{name}”"
 
 
-def counted(number: float, noun: str) -> str:
-    return f"{amount_text(number)} {noun}{'' if number == 1 else 's'}"
+def counted(number: float, noun: str, plural: str = "") -> str:
+    text = amount_text(number)
+    return f"{text} {noun if text == '1' else plural or noun + 's'}"
 
 
 def listing(names: Sequence[str], total: int = 0) -> str:

@@ -40,11 +40,13 @@ class BoostingScript(Script):
         self._n_trees = self._n_sizes = 0
         self._rules: Sequence[Rule] = ()
         self.standing = {"phase": BOOSTING, "make_model": partial(self._pool, 0)}
-        first = self.steps[0].weights if isinstance(self.steps[0], steps.Sampled) else None
+        first = (
+            self.steps[0].weights
+            if isinstance(self.steps[0], steps.Sampled)
+            else self.stage.weights
+        )
         part = ""
-        if first is not None and (n_used := np.count_nonzero(first)) < np.count_nonzero(
-            self.stage.weights
-        ):
+        if (n_used := np.count_nonzero(first)) < np.count_nonzero(self.stage.weights):
             part = f" The trees are grown and judged on {n_used:,} of the rows."
         self.add(
             "Start",
@@ -93,7 +95,7 @@ class BoostingScript(Script):
         self._n_trees += step.accepted and step.n_leaves > 1
         self.standing["make_model"] = partial(self._pool, self._n_trees)
         kind = "Accepted" if step.accepted else "Rejected"
-        leaves = "1 leaf" if step.n_leaves == 1 else f"{step.n_leaves:,} leaves"
+        leaves = counted(step.n_leaves, "leaf", "leaves")
         verdict = "under" if step.accepted else "not under"
         self.add(
             kind,

@@ -176,7 +176,7 @@ class ImmuneScript(Script):
         self.standing = {"phase": RESPONSE}
         self._update()
         self.standing["find_faded"] = None
-        rules = "1 antibody" if step.n_active == 1 else f"{step.n_active:,} antibodies"
+        rules = counted(step.n_active, "antibody", "antibodies")
         working = "Only the active layer, the top of each tower, classifies."
         if step.n_active > len(step.active):
             working += f" The model so far has the {len(step.active):,} that bind the most rows."

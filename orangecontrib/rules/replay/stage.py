@@ -61,10 +61,8 @@ class Stage:
         boxes: list[Box] = []
         n_conditions = 0
         for rule in islice(filter(None, rules), MAX_BOXES):
-            if (
-                boxes
-                and (n_conditions := n_conditions + len(rule.conditions)) > MAX_DRAWN_CONDITIONS
-            ):
+            n_conditions += len(rule.conditions) if boxes else 0
+            if n_conditions > MAX_DRAWN_CONDITIONS:
                 break
             boxes.append(Box(self.shown(rule), role))
         return tuple(boxes)
@@ -157,7 +155,7 @@ class Stage:
 
     def opening(self) -> str:
         classes = np.unique(self.seen.Y[self.weights > 0])
-        kinds = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
+        kinds = counted(len(classes), "class", "classes")
         return f"{counted(int(np.count_nonzero(self.weights)), 'row')} of {kinds}"
 
     def closing(self) -> str:

@@ -210,9 +210,8 @@ class _Reader:
         if name == "UNITS" and self.text.guidance:
             raise RuleTextError.at(keyword, "UNITS must stand above all that names a column.")
         self.settings_seen.add(name)
-        if name != "SMOOTHING" and isinstance(value, Token) != (
-            name in ("FORMAT", "UNITS", "DECIDE BY")
-        ):
+        takes_word = name in ("FORMAT", "UNITS", "DECIDE BY")
+        if name != "SMOOTHING" and isinstance(value, Token) != takes_word:
             form = "a list such as [a: 1, b: 2]" if isinstance(value, Token) else "one value"
             raise RuleTextError.at(keyword, f"{name} takes {form}.")
         if name in ("STARTING POINTS", "SCALES"):

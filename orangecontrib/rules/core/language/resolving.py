@@ -196,9 +196,8 @@ class Resolver:
 
     def _between(self, low: Any, a: Token, word: Any, b: Token, high: Any) -> tuple[Term, ...]:
         first, second = operator(a), operator(b)
-        if not {first, second} <= set(MIRRORED) or (first in LOWER_BOUNDS) != (
-            second in LOWER_BOUNDS
-        ):
+        same_way = (first in LOWER_BOUNDS) == (second in LOWER_BOUNDS)
+        if first not in MIRRORED or second not in MIRRORED or not same_way:
             reason = "AND, OR or THEN is missing before this. A range is written 2 < x <= 5."
             raise RuleTextError.at(b, reason)
         if self._is_column(low) and not self._is_column(word):
