@@ -196,8 +196,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         for entry, name in zip(self.entries, names):
             entry.name = name
         self.pair.offer(names, self.pair_names)
+        self._show_regions()  # first, or it would have to share Python with the scoring
         self._score()
-        self._show_regions()
 
     def _rescore(self) -> None:
         for entry in self.entries:
