@@ -38,7 +38,7 @@ WIDGETS = {
     "Confusion Matrix": STOCK + "evaluate.owconfusionmatrix.OWConfusionMatrix",
 }
 # What a new canvas shows beside its toolbox on a laptop. Nobody scrolls to look for notes.
-WIDTH, HEIGHT = 665, 555
+WIDTH, HEIGHT = 635, 555
 LINE_HEIGHT, LETTER_WIDTH = 19, 7.6
 FIVE_FOLDS = {"resampling": 0, "n_folds": 2}
 ON_TRAINING_ROWS = {"resampling": 4}
@@ -108,23 +108,23 @@ def tour():
         "1-tour", "A tour", "Three rule learners beside Tree and CN2, on heart disease."
     )
     data = lesson.file("heart_disease.tab", 60, 150)
-    learners = [lesson.add("Adaptive Rule Ensemble", 215, 35)]
+    learners = [lesson.add("Adaptive Rule Ensemble", 210, 35)]
     for row, kind in enumerate(["CN2+", "RULES-IS", "Tree", "CN2 Rule Induction"]):
         learners.append(lesson.add(kind, 95, 240 + 84 * row))
     judges = [
-        lesson.add("Test and Score", 425, 255, **FIVE_FOLDS),
-        lesson.add("Compare Models", 425, 465, tab=1),
+        lesson.add("Test and Score", 400, 255, **FIVE_FOLDS),
+        lesson.add("Compare Models", 400, 465, tab=1),
     ]
-    viewer = lesson.add("Rule Viewer", 425, 100)
+    viewer = lesson.add("Rule Viewer", 400, 100)
     lesson.link(data, "Data", [learners[0], viewer, *judges])
     lesson.link(learners[0], "Model", viewer)
     lesson.link(learners, "Learner", judges)
     lesson.say(5, 5, "303 patients. Double-click File to choose your own data.", 125)
     text = "1. Double-click to read the rules, with the evidence for each."
-    lesson.say(490, 60, f"{text} Class 1 means narrowed arteries.")
+    lesson.say(460, 60, f"{text} Class 1 means narrowed arteries.")
     text = "2. How well does each learner do on patients that it has not seen?"
-    lesson.say(490, 220, f"{text} CA is the share that it gets right.")
-    lesson.say(490, 435, "3. Set that accuracy against how much there is to read.")
+    lesson.say(460, 220, f"{text} CA is the share that it gets right.")
+    lesson.say(460, 435, "3. Set that accuracy against how much there is to read.")
     return lesson
 
 
@@ -163,9 +163,8 @@ def replay():
         lesson.link(data, "Data", screen)
         lesson.link(learner, "Learner", screen)
         lesson.say(470, y - 30, f"{number}. {idea}")
-    lesson.say(
-        330, 20, "Double-click a widget below and press its play button, or go a step at a time."
-    )
+    text = "Double-click a widget below and press its play button."
+    lesson.say(330, 20, f"{text} Tick Skip the detail for a short version.")
     return lesson
 
 
@@ -190,7 +189,7 @@ def labels():
     lesson.say(225, 15, f"{text} you decide.", 205)
     lesson.say(490, 225, "2. Your decisions arrive here, and are saved with the workflow.")
     text = "3. Scoring on corrected data would flatter a model. Here a tree that cleans only its"
-    lesson.say(250, 460, f"{text} own training rows is scored beside a plain one.")
+    lesson.say(250, 475, f"{text} own training rows is scored beside a plain one.")
     return lesson
 
 
@@ -203,11 +202,11 @@ def hypothesis():
         "IF ST by exercise > tune(1, 4) THEN diameter narrowing = 1\n"
         "ELSE diameter narrowing = 0\n"
     )
-    forest = lesson.add("Random Forest", 90, 400, **FOREST)
-    both = lesson.add("Combine Models", 330, 400, way=2, target="1")
-    judge = lesson.add("Test and Score", 440, 200, **FIVE_FOLDS)
-    matrix = lesson.add("Confusion Matrix", 590, 330)
-    editor = lesson.add("Rule Editor", 170, 110, text=text, learner_name="Hypothesis")
+    forest = lesson.add("Random Forest", 130, 400, **FOREST)
+    both = lesson.add("Combine Models", 370, 400, way=2, target="1")
+    judge = lesson.add("Test and Score", 470, 200, **FIVE_FOLDS)
+    matrix = lesson.add("Confusion Matrix", 595, 370)
+    editor = lesson.add("Rule Editor", 150, 110, text=text, learner_name="Hypothesis")
     lesson.link(data, "Data", [editor, both, judge])
     lesson.link(editor, "Learner", both, "Rule Learner")
     lesson.link(forest, "Learner", both, "Other Learner")
@@ -217,7 +216,7 @@ def hypothesis():
     text = "2. Call a patient ill (class 1) if the rules or the forest say so: fewer are missed,"
     lesson.say(130, 475, f"{text} at the price of more false alarms.", 420)
     text = "3. Thresholds are tuned anew in each fold. Click each learner in Confusion Matrix and"
-    lesson.say(400, 30, f"{text} count the missed patients: actual 1, predicted 0.")
+    lesson.say(360, 15, f"{text} count the missed patients: actual 1, predicted 0.")
     return lesson
 
 
@@ -237,9 +236,7 @@ def bias():
         lesson.link(learners, "Learner", screen)
     lesson.say(455, 10, "1. Rules draw boxes, so they win where the truth is made of boxes.")
     lesson.say(455, 260, "2. A diagonal takes a staircase of rules, but only one line.")
-    lesson.say(
-        455, 365, "3. Even or odd? No threshold can tell, so CN2+ warns that it finds no rule."
-    )
+    lesson.say(455, 365, "3. Even or odd? No threshold can tell, as the warning says.")
     lesson.say(455, 455, "4. Add the remainder after dividing by two, and one rule does it.")
     return lesson
 
@@ -261,9 +258,7 @@ def memory():
     lesson.say(190, 30, "1. Three in ten animals are known at first.", 220)
     text = "2. The others extend the network that the first ones made. The warning is a reminder:"
     lesson.say(200, 455, f"{text} test this learner only on rows that it does not remember.")
-    lesson.say(
-        470, 215, "3. Compare the rules. Which did the new animals confirm, and which narrow?"
-    )
+    lesson.say(470, 215, "3. Compare the rules. Which ones did the new animals change?")
     return lesson
 
 

@@ -11,14 +11,14 @@ from orangecontrib.rules import tutorials, widgets
 from tests.workflows import registry, running
 
 
-def scene(bench, lesson="1-tour"):
+def scene(bench):
     window = CanvasMainWindow()
     sheet, paths = styles.style_sheet("orange.qss")
     for prefix, path in paths:
         QDir.addSearchPath(prefix, path)
     window.setStyleSheet(sheet)
     window.set_widget_registry(QtWidgetRegistry(registry()))
-    scheme = bench.enter_context(running(Path(tutorials.__file__).with_name(f"{lesson}.ows")))
+    scheme = bench.enter_context(running(Path(tutorials.__file__).with_name("1-tour.ows")))
     window.current_document().setScheme(scheme)
     toolbox = window.widgets_tool_box
     for index in range(toolbox.count()):
