@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from orangecontrib.rules.core import match_kernels as kernels
+from orangecontrib.rules.core.bits import first_claims
 from orangecontrib.rules.core.conditions import AnyOf, Op, Term
 from orangecontrib.rules.core.decision import (
     BY_DEFAULT,
@@ -60,7 +61,7 @@ class Decider:
             points = np.zeros((len(weights), len(self.start)))
             points[own] = weights
             return points
-        scores = np.vstack([model.rules.counts, model.default.counts])
+        scores = model.training_counts
         scores[own] += ~scores.any(axis=1)  # a rule without counts speaks as one row
         scores += model.smoothing
         if self.decision == Decision.VOTE:
@@ -91,7 +92,7 @@ class Decider:
             progress(block.rows.start / X.shape[0])
             bits = block.rules
             if self.decision == Decision.FIRST_MATCH:
-                bits[1:] &= ~np.bitwise_or.accumulate(bits[:-1])
+                bits = first_claims(bits)
             labels, weights = y[block.rows].astype(np.int64), w[block.rows].astype(float)
             kernels.count_classes(bits, labels, weights, counts)
             rest = ~block.unpack(np.bitwise_or.reduce(bits) | block.blank)
@@ -100,7 +101,7 @@ class Decider:
 
     def _decide_block(self, block: Block, out: Verdict) -> None:
         out.matched[:] = block.unpack(np.bitwise_or.reduce(block.rules))
-        if self.decision in (Decision.VOTE, Decision.POINTS):
+        if self.decision.sums:
             self._sum_rules(block, out)
         else:
             self._pick_rule(block, out)

@@ -1,4 +1,4 @@
-"""The decorator that every numba kernel uses, and two bit instructions for kernels."""
+"""The decorator that every numba kernel uses, and a bit instruction for kernels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,11 +20,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @intrinsic
-def _count_bits(_context: Any, word: Any) -> Any:
-    return numba.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
 def _lowest_bit(_context: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(numba.boolean, False))
@@ -32,5 +27,4 @@ def _lowest_bit(_context: Any, word: Any) -> Any:
     return numba.int64(word), emit
 
 
-count_bits: Any = _count_bits
 lowest_bit: Any = _lowest_bit

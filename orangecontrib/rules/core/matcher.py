@@ -9,8 +9,10 @@ import scipy.sparse as sp
 from Orange.data import Domain
 
 from orangecontrib.rules.core import match_kernels as kernels
+from orangecontrib.rules.core.bits import unpack_rows
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, Term, leaves
 from orangecontrib.rules.core.rules import RuleTable
+from orangecontrib.rules.core.tables import dense
 
 BLOCK_CELLS = 1 << 21  # words or values held at a time
 MAX_BLOCK_ROWS = 1 << 15
@@ -28,8 +30,7 @@ class Block(NamedTuple):
 
     def unpack(self, bits: np.ndarray) -> np.ndarray:
         """Packed sets of this block's rows as bool (..., rows)."""
-        octets = np.ascontiguousarray(bits).view(np.uint8)
-        return np.unpackbits(octets, axis=-1, count=len(self.values), bitorder="little").view(bool)
+        return unpack_rows(bits, len(self.values))
 
 
 class Matcher:
@@ -72,8 +73,7 @@ class Matcher:
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.carray:
             return X, self._columns
-        used = X[:, self._columns]
-        used = used.toarray() if sp.issparse(used) else used
+        used = dense(X[:, self._columns])
         return np.array(used, dtype=float, order="C"), np.arange(len(self._columns))
 
     def _match(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:

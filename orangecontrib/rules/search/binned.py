@@ -86,6 +86,10 @@ class Binned:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.n_columns > self.w.sum())
+
     def variable(self, column: int) -> Variable:
         return self.domain.attributes[self.sources[column]]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orangecontrib.rules.core.bits import pack_rows
 from orangecontrib.rules.learners.ensemble import points_kernels as kernels
 from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, obeys_directions, take_paths
 from orangecontrib.rules.learners.ensemble.workbench import make_workbench
@@ -12,7 +13,7 @@ from orangecontrib.rules.search.trees import PREFERENCE
 
 MAX_CONDITIONS = 5
 RIDGE = 0.5
-RULE_CHARGE = 3.0  # a rule costs as much reading as this many conditions
+RULE_CHARGE = 2.0  # a rule costs as much reading as this many conditions
 CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
@@ -75,7 +76,7 @@ class Condenser:
         self.state = self.odds, self.mass, bench.wanted, bench.w
         if len(kept.labels):
             covers = kept.covers.take(bench.origins, axis=1) & (kept.labels >= 0)[:, None]
-            self.bits[fixed] = np.packbits(covers, axis=1, bitorder="little").view(np.uint64)
+            self.bits[fixed] = pack_rows(covers)
             self.labels[fixed] = np.maximum(kept.labels, 0)
             self._refit(np.tile(np.arange(self.n_fixed), 10))
 
@@ -88,16 +89,18 @@ class Condenser:
     def stages(self) -> Iterator[Stage | None]:
         """The model without learned rules, then after each step; None if the step found nothing.
 
-        A step adds one rule, but others may lose all their points to it and be dropped.
+        A step adds one rule, but others may become needless and be dropped. Sizes never fall
+        here, so the last model of a size is known as soon as a larger one comes.
         """
         yield self._stage()
-        failures = 0
+        failures = largest = 0
         for step in range(2 * self.cap + MAX_FAILURES if len(self.gains) else 0):
             if len(self.tests) == self.cap or failures == MAX_FAILURES:
                 return
             added = self._add(self._best_candidate(step))
             failures = 0 if added else failures + 1
-            yield self._stage() if added else None
+            largest = max(largest, len(self.tests))
+            yield self._stage() if added and len(self.tests) == largest else None
 
     def assess(self, first: int, weights: np.ndarray, losses: np.ndarray) -> float:
         """The weight that is predicted right of the rows from `first` on; fills their `losses`."""

@@ -119,20 +119,22 @@ class Ensemble:
         self, condenser: Condenser, validation: Validation | None, charted: bool, progress: Progress
     ) -> None:
         w, best = self._pool.binned.w, validation.best_size if validation else 0
-        accuracy, briers, conditions, losses = [], [], [], np.empty(len(w))
+        accuracy: list[float] = []
+        briers: list[float] = []
+        conditions: list[int] = []
+        losses, size = np.empty(len(w)), 0
         for stage in condenser.stages():
-            size = len(self._stages)
             progress(size / (self.cap + 1))
-            # Each size keeps its first model, so that stopping early gives the same one.
-            if stage is None or len(stage.tests) != size:
+            if stage is None:
                 continue
-            self._stages.append(stage)
-            accuracy.append(condenser.assess(0, w, losses) / w.sum())
-            briers.append(float(np.average(losses, weights=w)))
-            conditions.append(sum(map(len, stage.tests)))
+            size = len(stage.tests)
+            self._stages[size:] = [stage]
+            accuracy[size:] = [condenser.assess(0, w, losses) / w.sum()]
+            briers[size:] = [float(np.average(losses, weights=w))]
+            conditions[size:] = [sum(map(len, stage.tests))]
             if size == best + 1 > 1 and plainly_helps(briers, conditions, w.sum()):
                 best = size
-            if not charted and size >= (best + 1 if self.size is None else self.size):
+            if not charted and size > (best if self.size is None else self.size):
                 break
         best = min(best, len(accuracy) - 1)
         self.size = best if self.size is None else self.size

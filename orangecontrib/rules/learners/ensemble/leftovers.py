@@ -1,12 +1,11 @@
 """The rows that the pool still gets wrong, and what their neighbours say. No label is changed."""
 
 import numpy as np
-import scipy.sparse as sp
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
-from Orange.data.util import get_unique_names
+from Orange.data import ContinuousVariable, DiscreteVariable, Table
 
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
+from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.neighbours import (
     NeighbourVote,
@@ -63,18 +62,9 @@ def _column_weights(
 
 def leftovers_table(found: LeftoversFound, data: Table) -> Table:
     """The leftover rows of `data`, with the proposed class and its share of the vote as metas."""
-    domain = data.domain
-    names = get_unique_names(domain, [f"Proposed {domain.class_var.name}", "Neighbours agreeing"])
-    added = DiscreteVariable(names[0], domain.class_var.values), ContinuousVariable(names[1], 2)
-    metas = data.metas[found.rows]
-    metas = metas.toarray() if sp.issparse(metas) else metas
-    table = Table.from_numpy(
-        Domain(domain.attributes, domain.class_vars, (*domain.metas, *added)),
-        data.X[found.rows],
-        data.Y[found.rows],
-        np.column_stack([metas.astype(object), found.proposed, found.agreement]),
-        data.W[found.rows],
-        ids=data.ids[found.rows],
-    )
+    target = data.domain.class_var
+    proposed = DiscreteVariable(f"Proposed {target.name}", target.values), found.proposed
+    agreement = ContinuousVariable("Neighbours agreeing", 2), found.agreement
+    table = with_metas(data, [proposed, agreement], found.rows)
     table.name = "Leftovers"
     return table

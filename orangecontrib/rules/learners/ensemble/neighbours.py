@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from orangecontrib.rules.core.decision import Verdict
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.tables import dense, sample_rows
 from orangecontrib.rules.search.binned import Binned
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ class Space:
 
     def points(self, X: Any) -> np.ndarray:
         """Float64 (rows, axes) for a matrix of the domain's attributes."""
-        used = X[:, list(self.sources)]
-        used = used.toarray() if sp.issparse(used) else used
+        used = dense(X[:, list(self.sources)])
         parts = [np.zeros((X.shape[0], 1))]
         for values, weight, cuts, axes in zip(used.T, self.weights, self.cuts, self.axes):
             if axes is not None:
@@ -79,9 +79,7 @@ def _axes(binned: Binned, column: int) -> np.ndarray:
 
 def reference_rows(rows: np.ndarray) -> np.ndarray:
     """`rows`, or an even sample of them if there are too many to search quickly."""
-    if len(rows) <= MAX_REFERENCE_ROWS:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, MAX_REFERENCE_ROWS, replace=False))
+    return rows[sample_rows(len(rows), MAX_REFERENCE_ROWS)]
 
 
 def nearest(

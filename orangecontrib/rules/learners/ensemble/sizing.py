@@ -18,9 +18,9 @@ ENOUGH_HELD_OUT = 600  # rows; once the folds have held out this many, the rest 
 FOLD_TREES = 15
 # The Brier score that a model must gain to be e times as long, and, to have any rules, how many
 # standard errors it must be better than the class shares.
-READING_CHARGE = 0.0065
+READING_CHARGE = 0.0075
 EVIDENCE = 0.25
-DOUBT = 1.0  # standard errors of benefit that larger models get on wide data
+DOUBT = 2.0  # standard errors of benefit that larger models get on wide data
 SMOOTH, SMOOTH_FROM = 0.3, 4
 PLAIN_GAIN = 20  # in Brier score summed over the rows
 
@@ -70,10 +70,12 @@ def validate(
         return _run_fold(binned, held[fold], settings, cap, kept, seeds[fold], jobs, own, with_pool)
 
     folds = map_in_threads(run, range(len(held)), n_jobs)
-    n_rows, wide = float(held.sum()), binned.n_columns > binned.w.sum()
+    n_rows = float(held.sum())
     accuracy = sum(fold.right for fold in folds) / n_rows
     pool_accuracy = sum(fold.pool_right for fold in folds) / n_rows
-    return Validation(_best_size(folds, wide), np.asarray(accuracy), pool_accuracy, n_rows)
+    return Validation(
+        _best_size(folds, binned.is_wide), np.asarray(accuracy), pool_accuracy, n_rows
+    )
 
 
 def _run_fold(

@@ -11,7 +11,7 @@ from orangecontrib.rules.search.binned import MISSING
 # are fitted too. With many rows they add nothing.
 MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
-MAX_MIXING = 0.6
+MAX_MIXING, SWAPPED = 0.6, 0.3
 EVENING = 0.65  # small classes have the most to gain, so their rows are mixed more often
 SHARPNESS = 3  # boosted trees disagree on purpose, so the pool's raw vote is too modest
 
@@ -59,7 +59,9 @@ def make_workbench(
             n_mixed,
             rng,
         )
-        codes[used, mixed] = _mix(own[:, first], own[:, second], data.categorical[used], rng)
+        codes[used, mixed] = _mix(
+            own[:, first], own[:, second], data.categorical[used], data.is_wide, rng
+        )
         origins[mixed] = first
         taught = pool.probabilities(codes, rows=mixed) ** SHARPNESS
         wanted[:, mixed] = taught.T / taught.sum(axis=1) * (MIXED_WEIGHT * real.sum() / n_mixed)
@@ -81,12 +83,19 @@ def _pairs(
 
 
 def _mix(
-    first: np.ndarray, second: np.ndarray, categorical: np.ndarray, rng: np.random.Generator
+    first: np.ndarray,
+    second: np.ndarray,
+    categorical: np.ndarray,
+    wide: bool,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Numbers move part of the way to the partner's; categories and unknowns are swapped."""
+    """Numbers move part of the way to the partner's; some categories and unknowns are swapped.
+
+    In a wide table numbers are swapped too. That parts columns which agree in the real rows by
+    chance, so that the rules come to rest on several of them.
+    """
     way = rng.random(first.shape[1], dtype=np.float32) * MAX_MIXING
-    mixed = np.rint(first + (second.astype(np.float32) - first) * way).astype(np.uint8)
-    whole = np.nonzero(categorical[:, None] | (first == MISSING) | (second == MISSING))
-    swapped = rng.random(len(whole[0]), dtype=np.float32) < MAX_MIXING / 2
-    mixed[whole] = np.where(swapped, second[whole], first[whole])
-    return mixed
+    moved = np.rint(first + (second.astype(np.float32) - first) * way).astype(np.uint8)
+    whole = categorical[:, None] | (first == MISSING) | (second == MISSING)
+    swapped = (rng.random(first.shape, dtype=np.float32) < SWAPPED) & (whole | wide)
+    return np.where(swapped, second, np.where(whole, first, moved))
