@@ -8,6 +8,7 @@ from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QAction
 from Orange.base import Learner, Model
 from Orange.data import Table
+from Orange.preprocess.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
@@ -18,6 +19,7 @@ from orangewidget.workflow.widgetsscheme import WidgetsSignalManager
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.selecting import Rows
 from orangecontrib.rules.core.wording import counted, listing
+from orangecontrib.rules.evaluation.featuring import RuleFeatures
 from orangecontrib.rules.evaluation.stability import Stability
 from orangecontrib.rules.widgets.shared.reports import report_items
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
@@ -49,6 +51,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         rules = Output("Rules", Table)
         features = Output("Rule Features", Table)
         explanations = Output("Explanations", Table)
+        preprocessor = Output("Preprocessor", Preprocess, dynamic=False, explicit=True)
 
     settings_version = 1
     show_lift = Setting(False)
@@ -68,6 +71,10 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
 
     class Warning(OWWidget.Warning):
         absent = Msg("{}")
+        leak = Msg(
+            "Cross-validation on Rule Features scores too high.\n"
+            "The rules have seen these rows' classes. Send Preprocessor to Test and Score instead."
+        )
         model_notes = Msg("{}")
 
     class Information(OWWidget.Information):
@@ -83,7 +90,11 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.known = Inspection()
         self._sent: dict[str, Any] = {}
         self._refitted_with: Learner | None = None
+        self._featuring_with: Learner | None = None
         self._copier = Copier(self)
+        if isinstance(self.signalManager, WidgetsSignalManager):
+            self.signalManager.workflow().link_added.connect(self._show_leak)
+            self.signalManager.workflow().link_removed.connect(self._show_leak)
 
         self.selection_box, self.refit_box, self.panel = SelectionBox(), RefitBox(), Panel()
         for part in (self.selection_box, self.refit_box):
@@ -136,6 +147,10 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         if known.stability is not None and self.learner is not self._refitted_with:
             known = replace(known, stability=None, rule_table=None)
         self._update(known)
+        learner = self.learner or getattr(self.model, "learner", None)
+        if learner is not self._featuring_with:
+            self._featuring_with = learner
+            self.Outputs.preprocessor.send(learner and RuleFeatures(learner))
 
     def _update(self, known: Inspection) -> None:
         """Show what is known, and work out the rest."""
@@ -176,6 +191,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self.refit_box.offer(known.rules.model if known.rules else None, known.data, self.learner)
         self._show_selection()
         self._show_messages()
+        self._show_leak()
 
     def _show_messages(self) -> None:
         known, model = self.known, self.known.rules and self.known.rules.model
@@ -194,6 +210,10 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
                 note.text for note in (model.notes if model else ()) if note.warning == warning
             ]
             group.model_notes("\n".join(texts), shown=bool(texts))
+
+    def _show_leak(self, *_: Any) -> None:
+        has_seen = bool(self.known.counts and self.known.counts.n_trained_on)
+        self.Warning.leak(shown=has_seen and "features" in self._linked_outputs())
 
     def _show_columns(self) -> None:
         self.panel.show_optional_columns(self.show_lift, self.show_significance)
@@ -249,6 +269,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
             )
 
     def onDeleteWidget(self) -> None:
+        self.known = Inspection()  # the workflow may still announce links
         self.refit_box.shutdown()
         self.shutdown()
         super().onDeleteWidget()
