@@ -319,3 +319,12 @@ class TestKnowledge:
     def test_a_rule_on_an_absent_column_is_refused(self, iris):
         with pytest.raises(ValueError, match="'colour'"):
             CN2PlusLearner(knowledge=Knowledge(rules=(RED,)))(iris)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_xor_is_found_among_idle_columns(seed):
+    x = np.random.default_rng(seed).random((20, 1300))
+    data = table({f"x{i}": column for i, column in enumerate(x)}, (x[7] > 0.5) ^ (x[12] > 0.5))
+    model = CN2PlusLearner()(data[:300])
+    assert (model(data[300:]) == data.Y[300:]).mean() > 0.93
+    assert CN2PlusLearner()(data[:300], observer=lambda _: None).rules == model.rules

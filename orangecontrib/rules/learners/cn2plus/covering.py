@@ -6,11 +6,12 @@ import numpy as np
 
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.cn2plus.beam import Beam
-from orangecontrib.rules.learners.cn2plus.costs import is_wide, rank_costs
 from orangecontrib.rules.learners.cn2plus.layout import ANY, Draft
+from orangecontrib.rules.learners.cn2plus.lookahead import look_ahead
 from orangecontrib.rules.learners.cn2plus.narration import Narrator
 from orangecontrib.rules.learners.cn2plus.problem import Problem
 from orangecontrib.rules.learners.cn2plus.revising import Reviser
+from orangecontrib.rules.search.ranking import is_wide, rank_costs
 
 # Weighted covering ends when this many searches in a row cover nothing new.
 PATIENCE = 12
@@ -23,6 +24,7 @@ class Covering:
         self.problem, self.narrator, self.options = problem, narrator, problem.options
         self.beam = Beam(problem.space, self.options.beam_width, self.options.max_length)
         self.drafts: list[Draft] = []
+        self._convinced = False
         self._shares = np.zeros((2, problem.binned.n_classes + 1))
         self._shares[1, :-1] = problem.class_weights / problem.class_weights.sum()
         self._ranks_columns = self.options.prune and is_wide(problem.binned)
@@ -94,9 +96,17 @@ class Covering:
             problem.space.costs[:] = problem.costs + rank_costs(problem.binned, searched, head)
         on_level = partial(narrator.level, self.beam, head, searched, shares) if narrator else None
         draft = self.beam.search(problem.goal, searched, head, shares, pause, on_level)
+        if self.options.prune and head != ANY and self._is_weak(draft):
+            draft = look_ahead(problem, searched, head, shares, pause) or draft
         if draft is not None and self._favouring is not None:
             draft = self._favouring.favour(draft, w)
         return draft
+
+    def _is_weak(self, draft: Draft | None) -> bool:
+        """Whether this search, and all before it, found nothing beyond luck."""
+        if not self._convinced and draft is not None:
+            self._convinced = self.problem.convinces(draft)
+        return not self._convinced
 
     def _sample(self, head: int, w: np.ndarray) -> np.ndarray:
         """`w` with only the first rows, which in `Binned`'s order are a random sample."""

@@ -1,7 +1,6 @@
 """Kernels of CN2+: scoring every refinement of a rule, for the beam search and for pruning."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -38,15 +37,7 @@ ONE = np.uint64(1)
 index = np.uint64  # an unsigned index is not checked for being negative
 
 
-def bare_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that allocates nothing, and so needs no reference counts on its arrays."""
-    compiled: Any = kernel(function)
-    if hasattr(compiled, "targetoptions"):  # not with NUMBA_DISABLE_JIT
-        compiled.targetoptions.update(_nrt=False, no_cfunc_wrapper=True)
-    return compiled
-
-
-@bare_kernel
+@kernel
 def passes(test: int, code: int) -> bool:
     kind, first = test >> KIND_SHIFT & 0xFF, test & 0xFF
     if kind < AMONG:
@@ -58,7 +49,7 @@ def passes(test: int, code: int) -> bool:
     return (code != MISSING) & (listed == (kind == AMONG))
 
 
-@bare_kernel
+@kernel
 def cost_share(test: int) -> float:
     """What a test costs, as a multiple of its column's cost."""
     if not AMONG <= test >> KIND_SHIFT & 0xFF <= NOT_AMONG:
@@ -67,7 +58,7 @@ def cost_share(test: int) -> float:
     return 1.0 + SET_COST * (further + (test >> 24 & 0xFF != MISSING))
 
 
-@bare_kernel
+@kernel
 def evidence(hits: float, total: float, chance: float) -> float:
     """The log-likelihood ratio of one class against the rest; -1 unless it beats `chance`."""
     if hits <= total * chance + TINY:
@@ -76,13 +67,13 @@ def evidence(hits: float, total: float, chance: float) -> float:
     return ratio + others * math.log(others / (total * (1 - chance))) if others > TINY else ratio
 
 
-@bare_kernel
+@kernel
 def beats(score: float, total: float, node: Any) -> bool:
     """Of equal scores the wider rule wins, and then the one found first."""
     return score > node.score + TINY or (score >= node.score - TINY and total > node.total + TINY)
 
 
-@bare_kernel
+@kernel
 def score_terms(goal: Goal, shares: np.ndarray, head: int) -> tuple[float, float, float, float]:
     """(b, c, d, e), with which a score is (hits + b * total + c) / (d * total + e).
 
@@ -99,7 +90,7 @@ def score_terms(goal: Goal, shares: np.ndarray, head: int) -> tuple[float, float
     return -0.5, 0.0, 0.0, 0.5
 
 
-@bare_kernel
+@kernel
 def list_tests(
     hits: np.ndarray,  # float64: by bin from `start` on, the weight of the rule's class
     totals: np.ndarray,  # float64: and of all classes
@@ -154,7 +145,7 @@ def list_tests(
     return n
 
 
-@bare_kernel
+@kernel
 def enter(beam: np.ndarray, node: Any) -> None:
     """Put `node` in its place in the beam, unless it is there with its tests in another order."""
     place = len(beam)
@@ -171,7 +162,7 @@ def enter(beam: np.ndarray, node: Any) -> None:
         beam[place] = node
 
 
-@bare_kernel
+@kernel
 def refine(
     space: Space,  # with the parent's `n_rows` rows, labels and weights
     goal: Goal,
@@ -292,7 +283,7 @@ def refine(
         first = stop
 
 
-@bare_kernel
+@kernel
 def purity_of(
     counts: np.ndarray,
     mass: np.ndarray,
@@ -321,7 +312,7 @@ def purity_of(
     return purity
 
 
-@bare_kernel
+@kernel
 def describe(
     node: Any,
     parent: Any,
@@ -338,7 +329,7 @@ def describe(
     node.key = parent.key + ((test >> KIND_SHIFT) + (head << 24) + 1) ** 3  # whatever the order
 
 
-@bare_kernel
+@kernel
 def expand(
     space: Space,
     goal: Goal,
@@ -382,7 +373,7 @@ def expand(
         refine(space, goal, n, node, slot, shares, beams[length + 1], best)
 
 
-@bare_kernel
+@kernel
 def count_misses(codes: np.ndarray, test: int, step: int, misses: np.ndarray) -> None:
     """Add `step` to `misses` (int8) for each row that fails `test`."""
     if test == NO_TEST:
@@ -399,7 +390,7 @@ def count_misses(codes: np.ndarray, test: int, step: int, misses: np.ndarray) ->
             misses[row] += change * (not passes(test, np.int64(column[row])))
 
 
-@bare_kernel
+@kernel
 def revise(
     space: Space,
     goal: Goal,  # with the measure GAIN

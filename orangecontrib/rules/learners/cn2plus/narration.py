@@ -64,10 +64,10 @@ class Narrator:
         factor: float,
     ) -> None:
         """Call it before `w` is lowered."""
-        assert self._best is not None
         chosen, after = self._best, w.copy()
         rule = self._rule(draft, w)
-        if rule.conditions != chosen.rule.conditions:  # a preferred column stepped in
+        # A preferred column may have stepped in, or a look ahead.
+        if chosen is None or rule.conditions != chosen.rule.conditions:
             chosen = self._rescore(draft, rule, shares)
         after[changed] *= factor
         if added:

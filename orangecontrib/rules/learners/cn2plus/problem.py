@@ -8,7 +8,7 @@ import numpy as np
 
 from orangecontrib.rules.learners.cn2plus import kernels
 from orangecontrib.rules.learners.cn2plus.costs import column_costs
-from orangecontrib.rules.learners.cn2plus.layout import BLOCK_BINS, MAX_OPTIONS, Goal, Space
+from orangecontrib.rules.learners.cn2plus.layout import BLOCK_BINS, MAX_OPTIONS, Draft, Goal, Space
 from orangecontrib.rules.learners.cn2plus.options import MEASURES, Options
 from orangecontrib.rules.search.binned import (
     ABOVE,
@@ -24,6 +24,8 @@ M_ROWS = 20_000  # more rows should give finer rules, not larger ones
 # Rows that a condition must be worth for each nat of its cost, if there are two classes.
 GROWING_CHARGE, PRUNING_CHARGE = 0.12, 0.15
 EVIDENCE_PER_COST = 0.5  # lenient, since pruning judges each rule again
+# Among many rules some pass a lenient test by luck, so one must pass this, for each nat of cost.
+CONVINCING = 0.85
 
 
 class Problem:
@@ -73,6 +75,19 @@ class Problem:
 
     def cost(self, tests: Sequence[int]) -> float:
         return sum(self.costs.item(t >> COLUMN_SHIFT) * kernels.cost_share(t) for t in tests)
+
+    def convinces(self, draft: Draft) -> bool:
+        """Whether the rule, or its beginning, tells more about the class than it costs."""
+        sizes = self.class_weights
+        own, whole = sizes[draft.head], sizes.sum()
+        for length in range(1, len(draft.tests) + 1):
+            counts = self.counts(self.covered(draft.tests[:length]), self.binned.w)
+            hits, total = counts[draft.head], counts.sum()
+            inside = kernels.evidence(hits, total, own / whole)
+            outside = kernels.evidence(whole - total - own + hits, whole - total, 1 - own / whole)
+            if inside + outside >= CONVINCING * self.cost(draft.tests[:length]):
+                return True
+        return False
 
     def allows(self, tests: Sequence[int], head: int) -> bool:
         """Whether the expert's directions let these tests speak for this class."""

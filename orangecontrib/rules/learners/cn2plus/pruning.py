@@ -13,8 +13,6 @@ from orangecontrib.rules.learners.cn2plus.revising import Reviser
 from orangecontrib.rules.search.binned import COLUMN_SHIFT, UNKNOWN, make_test
 
 PASSES = 2
-# Among many rules some pass a lenient test by luck, so one must pass this, for each nat of cost.
-CONVINCING = 0.85
 
 
 class Pruning:
@@ -31,7 +29,7 @@ class Pruning:
         options = self.options
         if options.ordered and options.weighted:
             self._sort_by_precision()
-        if options.prune and not any(map(self._convinces, self.drafts)):
+        if options.prune and not any(map(self.problem.convinces, self.drafts)):
             for position in reversed(range(len(self.drafts))):
                 self._change(
                     position, None, "No rule is better than the luckiest on random labels."
@@ -69,19 +67,6 @@ class Pruning:
         self.drafts.sort(key=laplace, reverse=True)
         if self.narrator:
             self.narrator.sorted(self.drafts)
-
-    def _convinces(self, draft: Draft) -> bool:
-        """Whether the rule, or its beginning, tells more about the class than it costs."""
-        sizes = self.problem.class_weights
-        own, whole = sizes[draft.head], sizes.sum()
-        for length in range(1, len(draft.tests) + 1):
-            counts = self.problem.counts(self.problem.covered(draft.tests[:length]), self.w)
-            hits, total = counts[draft.head], counts.sum()
-            inside = kernels.evidence(hits, total, own / whole)
-            outside = kernels.evidence(whole - total - own + hits, whole - total, 1 - own / whole)
-            if inside + outside >= CONVINCING * self.problem.cost(draft.tests[:length]):
-                return True
-        return False
 
     def _owners(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each row's first and second matching rule, and the rules' classes; the default last."""
