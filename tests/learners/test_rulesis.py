@@ -205,6 +205,38 @@ def test_a_class_rarer_than_the_tolerance_is_learned():
     assert (RulesISLearner()(data)(data) == data.Y).mean() > 0.997
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("n_rows", "low", "high"), [(800, 0.485, 0.515), (600, 0.98, 1)])
+def test_a_thin_class_among_broad_ones_is_learned(n_rows, low, high, seed):
+    x = np.random.default_rng(seed).random((n_rows, 2)).T
+    thin = (x[0] > low) & (x[0] < high)
+    data = table({"a": x[0], "b": x[1]}, np.where(thin, 2, x[1] > 0.5), ("p", "q", "thin"))
+    right = RulesISLearner()(data)(data) == data.Y
+    assert right[thin].mean() > 0.9
+    assert right.mean() > 0.995
+
+
+def test_a_checkerboard_is_not_blurred():
+    x = np.random.default_rng(0).random((2, 2000))
+    data = table({"a": x[0], "b": x[1]}, (4 * x).astype(int).sum(axis=0) % 2)
+    assert (RulesISLearner()(data[:1000])(data[1000:]) == data.Y[1000:]).mean() > 0.95
+
+
+def test_xor_is_learned_though_no_single_bound_pays():
+    a, b, c = np.arange(80) >> np.arange(3)[:, None] & 1
+    data = table({"a": a, "b": b, "c": c}, a != b)
+    assert (RulesISLearner()(data)(data) == data.Y).all()
+
+
+def test_weak_columns_are_found_among_thousands():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=150)
+    x = rng.normal(size=(4000, 150)) + np.outer(np.arange(4000) < 20, y)
+    model = RulesISLearner()(table(dict(zip(map(str, range(4000)), x)), y))
+    assert model.rules
+    assert all(int(name) < 20 for name in model.rules.columns)
+
+
 @pytest.mark.parametrize("simplify", [True, False])
 def test_infinities_are_values(simplify):
     data = table({"x": [0, 1, 2] * 20}, [0, 1, 0] * 20)

@@ -54,13 +54,49 @@ def test_seen_rows_are_known_in_any_order_and_layout():
         np.testing.assert_allclose(model(again, model.Probs), first(again, first.Probs))
 
 
-@pytest.mark.filterwarnings("ignore:.*equal remembered ones")
+def reread(data):
+    """As if from a file: the same rows, with new ids."""
+    return Table.from_numpy(data.domain, data.X, data.Y)
+
+
+def saved(memory, folder):
+    save_network(memory, folder / "saved.immune")
+    return load_network(folder / "saved.immune")
+
+
+@pytest.mark.filterwarnings("ignore:Many rows are alike")
 def test_equal_rows_count_as_often_as_the_fullest_table_has_them():
     def rows(n, weights=None):
         return table({"x": [1] * n + [2]}, [0] * n + [1], weights=weights)
 
-    assert learn(rows(3), rows(5), rows(2))[0].prior == (5, 1)
-    assert learn(rows(3), rows(1, [4.5, 1]), rows(4))[0].prior == (4.5, 1)
+    assert learn(rows(3), rows(5), rows(3))[0].prior == (5, 1)
+    assert learn(rows(3), rows(1, [4.5, 1]))[0].prior == (4.5, 1)
+
+
+def test_row_ids_tell_equal_rows_apart():
+    data = Table("titanic")
+    assert sum(learn(data[::2], data[1::2], data, data[5:900])[0].prior) == len(data)
+    assert sum(learn(data[::10], data[1::2])[0].prior) == 221 + 1100
+    assert sum(learn(data[:1500], data[1000:])[0].prior) == len(data)
+
+
+@pytest.mark.filterwarnings("ignore:Many rows are alike")
+def test_without_ids_lookalikes_count_and_resent_tables_do_not(tmp_path):
+    data = Table("titanic")
+    data = data[np.random.default_rng(0).permutation(len(data))]
+    first, second, third = data[:1100], data[1100:2190], data[2190:]
+    memory = saved(learn(reread(first), reread(second))[1], tmp_path)
+    assert len(memory.data) == 2190
+    for again in (first, second[::-1], data[:2190]):
+        assert sum(RulesISLearner(memory=memory)(reread(again)).prior) == 2190
+    for more in (third, data, data[1100:]):
+        assert sum(RulesISLearner(memory=memory)(reread(more)).prior) == len(data)
+
+
+def test_distinctive_rows_are_known_in_any_part_of_a_file(iris, tmp_path):
+    learner = RulesISLearner(memory=saved(learn(iris)[1], tmp_path))
+    for part in (iris[:1], iris[::7], iris[40:]):
+        assert sum(learner(reread(part)).prior) == 150
 
 
 def test_identifiers_tell_equal_rows_apart(tmp_path):
@@ -74,14 +110,14 @@ def test_identifiers_tell_equal_rows_apart(tmp_path):
         assert sum(learner(plain).prior) == len(data)
 
 
-@pytest.mark.filterwarnings("ignore:.*equal remembered ones")
+@pytest.mark.filterwarnings("ignore:Many rows are alike")
 @pytest.mark.parametrize("layout", [lambda data: data, sparse])
 def test_new_categories_and_classes_extend_the_rules(layout):
     old = table({"pet": ([0, 1] * 20, ("cat", "dog"))}, [0, 1] * 20, ("purrs", "barks"))
     new = table({"pet": ([0, 1] * 10, ("bird", "dog"))}, [1, 0] * 10, ("barks", "sings"))
     model, _ = learn(layout(old), layout(new))
     assert dict(zip(model.domain.class_var.values, model.prior)) == {
-        "barks": 20,
+        "barks": 30,
         "sings": 10,
         "purrs": 20,
     }
@@ -89,6 +125,7 @@ def test_new_categories_and_classes_extend_the_rules(layout):
         assert (model(data) == data.Y).all()
 
 
+@pytest.mark.filterwarnings("ignore:Many rows are alike")
 def test_categories_that_the_new_rows_lack_are_still_known():
     old = table({"pet": ([0, 1, 2] * 20, ("cat", "dog", "fox"))}, [0, 1, 0] * 20)
     new = table({"pet": ([0], ("dog",))}, [1])

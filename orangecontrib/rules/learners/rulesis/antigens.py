@@ -15,17 +15,19 @@ from Orange.preprocess.transformation import Normalizer
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, row_weights
 from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network, are_categorical
+from orangecontrib.rules.learners.rulesis.recognising import Rows, new_weights
 from orangecontrib.rules.search.screening import column_blocks
 
 ODD = np.uint64(0x9E3779B97F4A7C15)
-COMMON_REPEATS = 0.05  # above this share of equal rows, a row may well recur by chance
-ROUNDING = 1e-9  # share of a row's weight that is no new weight
 
 
-def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Network, np.ndarray]:
+def admit(
+    data: Table, memory: Network | None, progress: Progress
+) -> tuple[Network, np.ndarray, list[Note]]:
     """`memory` followed by the rows of `data` that it lacks, which are still unbound.
 
-    Also returns, for each row of `data`, its place in the network, or -1 if it is not new.
+    Also returns, for each row of `data`, its place in the network, or -1 if it is not new;
+    and what the user should know.
     """
     weights = row_weights(data)
     rows = np.flatnonzero(weights)
@@ -43,7 +45,11 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
         tags = _mix(tags + _keys(list(map(str, data.get_column(name)[rows]))), ODD)
     if memory is not None:
         known = memory.fingerprints + memory.state["tag"] if id_columns else memory.fingerprints
-        weights = _unseen_weights(marks + tags, weights, known, memory.data.W)
+        weights, guessed = new_weights(
+            Rows(marks + tags, data.ids[rows], weights),
+            Rows(known, memory.data.ids, memory.data.W),
+            memory.batches,
+        )
         new = np.flatnonzero(weights)
         tags, id_columns = tags[new], id_columns if len(new) else memory.id_columns
         X, y, marks, weights, rows = X[new], y[new], marks[new], weights[new], rows[new]
@@ -55,46 +61,48 @@ def admit(data: Table, memory: Network | None, progress: Progress) -> tuple[Netw
     places = np.full(len(data), -1)
     places[rows] = np.arange(len(rows)) + (0 if memory is None else len(memory.data))
     if memory is None:
-        table = make_table(domain, X, y, weights)
-        return Network(
-            table, state, marks, np.arange(0), {}, recipes_of(domain), id_columns
-        ), places
+        table = make_table(domain, X, y, weights, data.ids[rows])
+        network = Network(table, state, marks, np.arange(0), {}, recipes_of(domain), id_columns)
+        return network, places, []
 
     old_X, old_y = _in_domain(memory.data, np.arange(len(memory.data)), domain)
     if sp.issparse(X) or sp.issparse(old_X):
         X = sp.vstack([sp.csr_matrix(old_X), sp.csr_matrix(X)], format="csr")
     else:
         X = np.vstack([old_X, X])
-    return replace(
+    ids = np.append(memory.data.ids, data.ids[rows])
+    network = replace(
         memory,
-        data=make_table(domain, X, np.append(old_y, y), np.append(memory.data.W, weights)),
+        data=make_table(domain, X, np.append(old_y, y), np.append(memory.data.W, weights), ids),
         state=np.concatenate([memory.state, state]),
         fingerprints=np.append(memory.fingerprints, marks),
         id_columns=id_columns,
-    ), places
+        batches=(*memory.batches, len(memory.data)) if len(rows) else memory.batches,
+    )
+    return network, places, _notes(data, memory, len(rows), guessed)
 
 
-def make_table(domain: Domain, X: Any, y: np.ndarray, weights: np.ndarray) -> Table:
+def make_table(
+    domain: Domain, X: Any, y: np.ndarray, weights: np.ndarray, ids: np.ndarray | None = None
+) -> Table:
     cells = X.data if sp.issparse(X) else X
     infinite = np.isinf(cells)
     ends, cells[infinite] = cells[infinite], 0  # Orange would make them unknown
-    table = Table.from_numpy(domain, X, y, W=weights, ids=np.arange(len(y)))
+    table = Table.from_numpy(domain, X, y, W=weights, ids=ids)
     if len(ends):
         with table.force_unlocked(table.X):
             (table.X.data if sp.issparse(X) else table.X)[infinite] = ends
     return table
 
 
-def admission_notes(data: Table, memory: Network, places: np.ndarray) -> list[Note]:
-    n_new = int((places >= 0).sum())
+def _notes(data: Table, memory: Network, n_new: int, guessed: bool) -> list[Note]:
     n_known = int(np.count_nonzero(row_weights(data))) - n_new
     text = f"Rows in memory: {len(memory.data):,}; new: {n_new:,}; seen before: {n_known:,}."
     notes = [Note(text)]
-    repeats = (memory.state["weight"] == 0).mean() > COMMON_REPEATS
-    if n_known and repeats and data is not memory.data and not _id_columns(data.domain, memory):
+    if guessed:
         text = (
-            f"{n_known:,} rows equal remembered ones and were not counted again. If they are "
-            "other cases, give all tables a text meta column that identifies each case."
+            f"Many rows are alike, so which were seen before is a guess (new: {n_new:,}). "
+            "To be sure, give all tables a text meta column that identifies each case."
         )
         notes.append(Note(text, True))
     remembered = {variable.name for variable in memory.data.domain.attributes}
@@ -227,21 +235,6 @@ def _renumber(codes: np.ndarray, before: Variable, after: Variable) -> np.ndarra
     places = {name: place for place, name in enumerate(after.values)}
     table = np.array([*map(places.get, before.values), np.nan], dtype=float)
     return table[np.fmin(codes, len(before.values)).astype(int)]
-
-
-def _unseen_weights(
-    marks: np.ndarray, weights: np.ndarray, old_marks: np.ndarray, old_weights: np.ndarray
-) -> np.ndarray:
-    """Of equal rows, only the weight beyond what the memory has of them is new."""
-    order = np.argsort(marks, kind="stable")
-    ordered = marks[order]
-    found = np.minimum(ordered.searchsorted(old_marks), len(marks) - 1)
-    known = np.bincount(found, old_weights * (ordered[found] == old_marks), len(marks))
-    first, totals = ordered.searchsorted(ordered), weights[order].cumsum()
-    beyond = totals - (totals - weights[order])[first] - known[first]
-    unseen = np.empty(len(marks))
-    unseen[order] = np.where(known[first] > 0, np.minimum(beyond, weights[order]), weights[order])
-    return np.where(unseen > ROUNDING * np.maximum(totals[-1] / 1e3, weights), unseen, 0.0)
 
 
 def _column(X: Any, column: int) -> np.ndarray:

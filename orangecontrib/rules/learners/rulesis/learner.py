@@ -1,6 +1,5 @@
 """The RULES-IS learner."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -11,12 +10,11 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.rows import RulesWarning
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.base import NO_RULES, Fit, RuleLearner, check_range
+from orangecontrib.rules.learners.base import Fit, RuleLearner, check_range, warn_of_notes
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.antibodies import active_rules
-from orangecontrib.rules.learners.rulesis.antigens import admission_notes, admit
+from orangecontrib.rules.learners.rulesis.antigens import admit
 from orangecontrib.rules.learners.rulesis.network import Digest, Network
 from orangecontrib.rules.search.binning import bin_table
 
@@ -61,8 +59,7 @@ class RulesISLearner(RuleLearner):
         fit = self.prepare(data, progress_callback, observer)
         model, network = self._learn(fit)
         model = self.finish(model, fit, data)
-        for text in [note.text for note in model.notes if note.warning and note != NO_RULES]:
-            warnings.warn(text, RulesWarning, stacklevel=2)
+        warn_of_notes(model)
         return model, network
 
     def learn(self, fit: Fit) -> RuleModel:
@@ -81,9 +78,8 @@ class RulesISLearner(RuleLearner):
         memory, progress = self.memory, fit.progress
         if not isinstance(memory, Network | None):
             raise ValueError(f"memory must be a network, not {type(memory).__name__}.")
-        network, places = admit(fit.data, memory, progress.part(0, 0.05))
+        network, places, notes = admit(fit.data, memory, progress.part(0, 0.05))
         domain = network.data.domain if memory else fit.data.domain
-        notes = admission_notes(fit.data, memory, places) if memory else []
         digest = _still_good(network, memory) if memory and self.simplify else None
         network = replace(network, cuts=dict(network.cuts), digest=digest)
         if digest is None:
@@ -153,11 +149,14 @@ def _counted(
     data, classes = network.data, network.data.domain.class_var.values
     rules = [rule for rule in rules if rule.conditions]
     model = RuleModel(domain, rules, Rule((), classes[0]), Decision.NEAREST, scales=scales)
+    progress(0)  # an active layer takes a while to tabulate, and again to match
     model = model.counted_on(data, progress)
     counts = model.rules.counts
     borne_out = counts[np.arange(len(counts)), model.rules.targets] == counts.max(axis=1)
     if not borne_out.all():
-        model = model.replace(rules=model.rules.take(np.flatnonzero(borne_out))).counted_on(data)
+        model = model.replace(rules=model.rules.take(np.flatnonzero(borne_out))).counted_on(
+            data, progress.part(1, 1)
+        )
     reaching, prior = model.default.counts, model.prior
     best = min(range(len(classes)), key=lambda c: (-reaching[c], -prior[c], classes[c]))
     return model.replace(default=replace(model.default, target=classes[best]))

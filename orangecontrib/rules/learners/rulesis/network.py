@@ -47,7 +47,7 @@ class Digest:
 class Network:
     """Never changed: learning makes another. Unlike a model, it holds the training rows."""
 
-    data: Table  # with weights and known targets; without metas
+    data: Table  # with weights and known targets and the ids that its rows came with; no metas
     state: np.ndarray  # STATE (rows,)
     fingerprints: np.ndarray  # uint64 (rows,)
     columns: np.ndarray  # int64: the attributes that antibodies look at
@@ -55,6 +55,7 @@ class Network:
     recipes: dict[str, str]  # by name, how a rescaled column was computed
     id_columns: tuple[str, ...]  # text metas that all rows came with; they tell equal rows apart
     digest: Digest | None = None
+    batches: tuple[int, ...] = (0,)  # the first row that each table added
 
     def __repr__(self) -> str:
         return f"<Network: {self.description()}>"

@@ -54,6 +54,7 @@ def save_network(network: Network, path: str | os.PathLike[str]) -> None:
         "cuts": [[path, column, repr(at)] for path, (column, at) in network.cuts.items()],
         "recipes": network.recipes,
         "id_columns": network.id_columns,
+        "batches": network.batches,
         "digest": digest and vars(digest) | {"rules": list(map(_describe_rule, digest.rules))},
     }
     arrays = [data.Y, data.W, network.state]
@@ -148,6 +149,8 @@ def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> 
     cuts = {tuple(path): (column, float(at)) for path, column, at in header["cuts"]}
     _require(all(_whole(column, 0, width) for column in columns), "a column is unknown")
     _require(all(_whole(cut[0], BY_LOT, width) for cut in cuts.values()), "a column is unknown")
+    batches = header.get("batches", [])
+    _require(all(_whole(start, 0, len(y)) for start in batches), "its sizes are wrong")
     return Network(
         make_table(domain, X, y, weights),
         state,
@@ -157,6 +160,7 @@ def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> 
         {_text(name): _text(recipe) for name, recipe in header["recipes"].items()},
         tuple(map(_text, header["id_columns"])),
         None if header["digest"] is None else _digest(header["digest"], domain),
+        tuple(sorted({0, *batches})),
     )
 
 

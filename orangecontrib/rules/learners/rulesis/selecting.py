@@ -1,6 +1,7 @@
 """The second half of simplification: choosing the candidates that are worth their conditions."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ GUESS = 0.9  # what a row earns that is only near its rule, so that rules come t
 MUTANT_ROWS = 4000  # a smaller table is filled up to this with mutants
 MUTANT_SHARE = 0.75  # of a row's weight that goes to its mutants
 MUTATION = 1.1  # times rows ** -0.2, as for a kernel density: a share of a difference of two rows
+CLEAR_DEVIATIONS = 1.5
+OVERRULING = 2  # times their price, that conditions must save to win against the mutants
 MAX_SWEEPS, REPRICED_SWEEPS = 12, 6
 BLOCK_KEYS = 1 << 19
 SEARCH_KEYS = 1 << 24  # read between two chances to cancel
@@ -30,6 +33,12 @@ class Trials(NamedTuple):
     w: np.ndarray
 
 
+class Selection(NamedTuple):
+    chosen: np.ndarray  # indices of candidates, rising
+    price: float  # of a condition, in training errors
+    deciding: np.ndarray  # the candidate that decides each row
+
+
 def condition_information(data: Binned) -> float:
     """The nats that it takes to name a condition. Neighbouring thresholds say much the same."""
     return math.log(2 * np.minimum(data.n_bins, 16).sum())
@@ -41,14 +50,39 @@ def select_rules(
     data: Binned,
     antigens: np.ndarray,
     progress: Progress,
-    mutate: bool = True,
-) -> tuple[np.ndarray, float]:
-    """The indices of the chosen rules, and the price of a condition in training errors.
+    from_all: bool = False,
+) -> Selection:
+    """The search starts from a rule of each class, or `from_all` of them.
 
     `antigens` has a row of the network for each of `data`.
     """
-    keys, y, w = _trials(candidates, network, data, antigens, mutate, progress.part(0, 0.4))
     rules = candidates.rules
+    firsts = np.sort(np.unique(rules.targets, return_index=True)[1])
+    search = partial(_search, candidates, data, np.arange(len(rules)) if from_all else firsts)
+    trials = _trials(candidates, network, data, antigens, progress.part(0, 0.4))
+    if len(trials.y) == data.n_rows:
+        return search(trials, progress.part(0.4, 1))
+    rows = Trials(np.ascontiguousarray(trials.keys[:, : data.n_rows]), data.y, data.w)
+    smooth, sharp = search(trials, progress.part(0.4, 0.9)), search(rows, progress.part(0.9, 1))
+
+    # Mutants of a broad class can flood a thin region that the rows themselves show clearly.
+    right = [rules.targets[found.deciding] == data.classes[data.y] for found in (sharp, smooth)]
+    longer = rules.lengths[sharp.chosen].sum() - rules.lengths[smooth.chosen].sum()
+    changes = data.w * (right[0].astype(float) - right[1])
+    clear = is_clear_gain(changes, OVERRULING * sharp.price * longer)
+    return sharp if clear or len(set(rules.targets[smooth.chosen])) < 2 else smooth
+
+
+def is_clear_gain(changes: np.ndarray, cost: float) -> bool:
+    """Whether the weights won (positive) and lost (negative) exceed `cost` by more than luck."""
+    return bool(changes.sum() > max(cost, 0) + CLEAR_DEVIATIONS * np.abs(changes).sum() ** 0.5)
+
+
+def _search(
+    candidates: RuleModel, data: Binned, chosen: np.ndarray, trials: Trials, progress: Progress
+) -> Selection:
+    """Add, remove and exchange rules while that pays on `trials`."""
+    (keys, y, w), rules = trials, candidates.rules
     shares = candidates.decider.scores[:, data.classes]
     right = candidates.decider.targets[:, None] == data.classes
     # Half for the right class and half for the Brier score, which favours precise rules.
@@ -57,7 +91,6 @@ def select_rules(
     earnings[-1] = 0  # no rule at all
     impurity = IMPURITY_COST * (rules.counts.sum(axis=1) - rules.counts.max(axis=1))
 
-    chosen = np.sort(np.unique(rules.targets, return_index=True)[1])
     top, top_keys = np.empty((len(y), 2), dtype=np.int64), np.empty((len(y), 2), dtype=np.float32)
     rank_rules(keys, chosen, np.arange(len(y)), top, top_keys)
     for sweep in range(MAX_SWEEPS):
@@ -67,7 +100,7 @@ def select_rules(
         costs = (price if sweep else price / 2) * rules.lengths + impurity
         start, moved = 0, not sweep
         while start < len(rules):
-            progress(1 - 0.6 * 0.7 ** (sweep + start / len(rules)))
+            progress(1 - 0.7 ** (sweep + start / len(rules)))
             stop = min(start + SEARCH_KEYS // len(y) + 1, len(rules))
             new, old = find_move(start, stop, keys, earnings, costs, y, w, chosen, top, top_keys)
             if new < 0 and old < 0:
@@ -81,10 +114,7 @@ def select_rules(
             rank_rules(keys, chosen, stale.nonzero()[0], top, top_keys)
         if not moved:
             break
-    if len(y) > data.n_rows and len(set(rules.targets[chosen])) < 2:
-        # Mutants of a broad class can flood a thin one that the rows themselves show clearly.
-        return select_rules(candidates, network, data, antigens, progress.part(1, 1), mutate=False)
-    return chosen, price
+    return Selection(np.sort(chosen), price, top[: data.n_rows, 0])
 
 
 def _price(data: Binned, errors: float) -> float:
@@ -98,7 +128,6 @@ def _trials(
     network: Network,
     data: Binned,
     antigens: np.ndarray,
-    mutate: bool,
     progress: Progress,
 ) -> Trials:
     """The rows, and if they are few, mutants of them, so that rules with a margin win.
@@ -108,7 +137,7 @@ def _trials(
     attributes, decider = candidates.domain.attributes, candidates.decider
     columns = np.array([data.domain.index(variable.name) for variable in attributes])
     numeric = np.array([variable.is_continuous for variable in attributes])
-    n_mutants = MUTANT_ROWS // data.n_rows if mutate and numeric.any() else 0
+    n_mutants = MUTANT_ROWS // data.n_rows if numeric.any() else 0
     if n_mutants > 1:
         values = read_cells(network.data.X, antigens, columns)
         values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])

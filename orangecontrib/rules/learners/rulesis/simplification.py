@@ -1,20 +1,22 @@
 """Simplifying the active layer into a short rule set."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import starmap
 
 import numpy as np
 from Orange.data import Domain
 from scipy.special import rel_entr
 
-from orangecontrib.rules.core.conditions import simplify
+from orangecontrib.rules.core.conditions import Condition, simplify
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel, default_smoothing
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
 from orangecontrib.rules.learners.rulesis import steps
-from orangecontrib.rules.learners.rulesis.generalising import Generaliser
+from orangecontrib.rules.learners.rulesis.carving import carve
+from orangecontrib.rules.learners.rulesis.generalising import Candidate, Candidates, Generaliser
 from orangecontrib.rules.learners.rulesis.narration import Narrator
 from orangecontrib.rules.learners.rulesis.network import Network
 from orangecontrib.rules.learners.rulesis.selecting import condition_information, select_rules
@@ -24,6 +26,9 @@ MAX_ROWS = 30_000  # beyond which a sample of each class stands for the rest
 MAX_CELLS = 1 << 23
 MAX_KEYS = 1 << 25  # candidates times rows
 TURNS_A_CLASS, TURNS_IN_ALL = 32, 1000  # antibodies that are loosened
+MAX_CARVINGS = 5
+
+ToRule = Callable[[Candidate, np.ndarray], Rule]
 
 
 def simplified_rules(
@@ -32,15 +37,14 @@ def simplified_rules(
     if binned.n_classes < 2 or not binned.n_columns:
         return ()
     sample = _sample(binned, min(MAX_ROWS, max(MAX_CELLS // binned.n_columns, 2000)))
-    candidates = _candidates(network, sample, progress.part(0, 0.6), narrator)
+    to_rule = partial(_to_rule, sample, cache(sample.condition))
+    pool = _candidates(network, sample, to_rule, progress.part(0, 0.6), narrator)
+    candidates = RuleTable.of(starmap(to_rule, pool.items()), sample.domain.class_var.values)
     rules: list[Rule] = []
     price = 0.0
     if _any_beyond_chance(candidates, sample):
-        model = _as_model(candidates, sample)
-        sample = _sample(sample, MAX_KEYS // len(candidates))
-        antigens = _antigens(network, sample)
-        chosen, price = select_rules(model, network, sample, antigens, progress.part(0.6, 1))
-        rules = sorted(candidates.take(np.sort(chosen)), key=lambda r: (r.target, -max(r.counts)))
+        rules, price = _select(network, sample, pool, candidates, to_rule, progress.part(0.6, 1))
+        rules.sort(key=lambda rule: (rule.target, -max(rule.counts)))
     if len({rule.target for rule in rules}) < 2:  # then every row would get the same class
         rules = []
     uncounted = tuple(replace(rule, counts=()) for rule in rules)
@@ -65,25 +69,52 @@ def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
     return scales
 
 
+def _to_rule(
+    data: Binned, condition: Callable[[int], Condition], candidate: Candidate, counts: np.ndarray
+) -> Rule:
+    label, tests = candidate
+    conditions = simplify(map(condition, tests), data.domain)
+    return Rule(conditions, data.class_name(label), tuple(data.widen(counts).tolist()))
+
+
 def _candidates(
-    network: Network, data: Binned, progress: Progress, narrator: Narrator | None
-) -> RuleTable:
+    network: Network, data: Binned, to_rule: ToRule, progress: Progress, narrator: Narrator | None
+) -> Candidates:
     founders = network.state["founder"][_antigens(network, data)]
     n_turns = min(TURNS_A_CLASS, max(TURNS_IN_ALL // data.n_classes, 2))
-    condition = cache(data.condition)
-    rules: dict[tuple[int, tuple[int, ...]], Rule] = {}
+    pool: Candidates = {}
     for label in range(data.n_classes):
         stage = progress.part(label / data.n_classes, 1)
         for founder, found in Generaliser(data, founders, label, stage).candidates(n_turns):
-            for tests, counts in found.items():
-                if (label, tests) not in rules:
-                    conditions = simplify(map(condition, tests), data.domain)
-                    wide = tuple(data.widen(counts).tolist())
-                    rules[label, tests] = Rule(conditions, data.class_name(label), wide)
+            pool |= found
             if narrator is not None and narrator.listening:
-                told = tuple(replace(rules[label, tests], counts=()) for tests in found)
+                told = tuple(replace(rule, counts=()) for rule in starmap(to_rule, found.items()))
                 narrator.tell(steps.Generalised(narrator.active(founder), told))
-    return RuleTable.of(rules.values(), data.domain.class_var.values)
+    return pool
+
+
+def _select(
+    network: Network,
+    data: Binned,
+    pool: Candidates,
+    table: RuleTable,
+    to_rule: ToRule,
+    progress: Progress,
+) -> tuple[list[Rule], float]:
+    """The rules chosen from `pool`, which `table` spells out, and the price of a condition."""
+    sample = _sample(data, MAX_KEYS // len(pool))
+    antigens, offered, stage = _antigens(network, sample), list(pool), progress.part(0, 0.95)
+    for turn in range(MAX_CARVINGS + 1):
+        found = select_rules(_as_model(table, data), network, sample, antigens, stage, turn > 0)
+        rules, chosen = list(table.take(found.chosen)), [offered[i] for i in found.chosen]
+        deciding, stage = found.chosen.searchsorted(found.deciding), progress.part(0.95, 0.95)
+        carved = carve(pool, chosen, deciding, sample, found.price)
+        if carved is None or carved == offered:
+            break
+        offered = carved
+        counts = (data.class_weights(data.w * data.cover(tests)) for _, tests in offered)
+        table = RuleTable.of(map(to_rule, offered, counts), table.classes)
+    return rules, found.price
 
 
 def _any_beyond_chance(candidates: RuleTable, data: Binned) -> bool:
