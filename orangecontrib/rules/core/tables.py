@@ -50,6 +50,7 @@ def with_metas(
     """The `rows` of `data` with more metas. For a slice, the features are shared and not copied.
 
     Orange's `add_column` converts the whole table, which takes seconds if it is wide or sparse.
+    Each column has a value for every row of `data`, whichever `rows` are taken.
     `domain` is the result's, if an earlier `domain_with_metas` has made it.
     """
     if domain is None:
