@@ -48,8 +48,9 @@ def running(path):
             widgets = [scheme.widget_for_node(node) for node in scheme.nodes]
             scheme.signal_manager.resume()
             wait_until_idle(scheme)
-            assert not crashes
-            assert not [str(m) for widget in widgets for m in widget.Error.active]
+            assert not crashes, crashes
+            errors = [(w.name, str(message)) for w in widgets for message in w.Error.active]
+            assert not errors, errors
             yield scheme
         finally:
             scheme.clear()
