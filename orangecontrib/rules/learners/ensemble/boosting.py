@@ -136,9 +136,9 @@ class _Booster:
             member, changed = Member(tree, counts, -math.log(factor)), np.empty(data.n_rows)
             effective = kernels.reweight(weights, wrong, error, factor, data.w, changed)
             if self.watch is not None:
-                drawn = weights, sample // self.grower.unit, columns, member
-                verdict = wrong, error, self.cutoff, factor, changed if accepted else weights
-                self.watch(Round(number, weights is self.start, *drawn, *verdict))
+                drawn = number, weights is self.start, weights, sample // self.grower.unit, columns
+                after = changed if accepted else weights
+                self.watch(Round(*drawn, member, wrong, error, self.cutoff, factor, after))
             yield member if accepted and len(tree) > 1 else None
             goes_on = accepted and error > 0 and effective >= MIN_EFFECTIVE_ROWS
             weights = changed if goes_on else self.start

@@ -12,7 +12,7 @@ from orangecontrib.rules.learners.ensemble.workbench import make_workbench
 from orangecontrib.rules.search.trees import PREFERENCE
 
 MAX_CONDITIONS = 5
-RIDGE = 0.5
+RIDGE = 0.3
 RULE_CHARGE = 2.0  # a rule costs as much reading as this many conditions
 CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition

@@ -130,7 +130,8 @@ class Study:
 
     def model(self, n_rules: int | None = None) -> RuleModel:
         """What the learner gives with this `n_rules`, without growing the trees again."""
-        learner = type(self.learner)(**self.learner.params | {"n_rules": n_rules})
+        params: dict[str, Any] = self.learner.params | {"n_rules": n_rules}
+        learner = type(self.learner)(**params)
         learner.name, learner.preprocessors = self.learner.name, self.learner.preprocessors
         size = self.curve.best_size if n_rules is None else n_rules
         return learner.finish(self.ensemble.model(size), self.fit, self.data)

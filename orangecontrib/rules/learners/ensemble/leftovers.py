@@ -65,6 +65,6 @@ def leftovers_table(found: LeftoversFound, data: Table) -> Table:
     target = data.domain.class_var
     proposed = DiscreteVariable(f"Proposed {target.name}", target.values), found.proposed
     agreement = ContinuousVariable("Neighbours agreeing", 2), found.agreement
-    table = with_metas(data, [proposed, agreement], found.rows)
+    table = with_metas(data[found.rows], [proposed, agreement])
     table.name = "Leftovers"
     return table

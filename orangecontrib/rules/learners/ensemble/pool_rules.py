@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from Orange.data import Table
 
-from orangecontrib.rules.core.conditions import Op, simplify
+from orangecontrib.rules.core.conditions import Op, Term, simplify
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel, default_smoothing
 from orangecontrib.rules.core.rows import row_weights
@@ -115,7 +115,7 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
     merged: dict = {}
     renumbered = []
     for start, end in zip(ends.tolist(), ends[1:].tolist()):
-        term = single[listed[start]]
+        term: Term = single[listed[start]]
         if end > start + 1:
             term = simplify([single[test] for test in listed[start:end]], binned.domain)[0]
         renumbered.append(merged.setdefault(term, len(merged)))

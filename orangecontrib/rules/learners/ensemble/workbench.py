@@ -13,7 +13,8 @@ MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
 MAX_MIXING, SWAPPED = 0.6, 0.3
 EVENING = 0.65  # small classes have the most to gain, so their rows are mixed more often
-SHARPNESS = 3  # boosted trees disagree on purpose, so the pool's raw vote is too modest
+# Boosted trees disagree on purpose, so the pool's vote is too modest; most so in wide tables.
+SHARPNESS, WIDE_SHARPNESS = 2, 4
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def make_workbench(
             own[:, first], own[:, second], data.categorical[used], data.is_wide, rng
         )
         origins[mixed] = first
-        taught = pool.probabilities(codes, rows=mixed) ** SHARPNESS
+        taught = pool.probabilities(codes, rows=mixed) ** (
+            WIDE_SHARPNESS if data.is_wide else SHARPNESS
+        )
         wanted[:, mixed] = taught.T / taught.sum(axis=1) * (MIXED_WEIGHT * real.sum() / n_mixed)
         wanted /= 1 + MIXED_WEIGHT
     return Workbench(codes, y, real, wanted.sum(axis=0), wanted, origins, held)
