@@ -225,8 +225,8 @@ def test_highlighting_reaches_lines_as_they_are_seen(bench, widget):
 def test_files(bench, widget, tmp_path):
     path = tmp_path / "my.rules"
     with (
-        patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")),
-        patch.object(QFileDialog, "getOpenFileName", return_value=(str(path), "")),
+        patch.object(QFileDialog, "exec", return_value=1),
+        patch.object(QFileDialog, "selectedFiles", return_value=[str(path)]),
     ):
         widget.load()
         assert "'my.rules' was not loaded" in bench.messages(widget)

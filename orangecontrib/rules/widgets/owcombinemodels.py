@@ -14,11 +14,12 @@ from Orange.widgets.widget import Input, Msg, Output
 
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.wording import rows_text
 from orangecontrib.rules.evaluation.combining import Dispute, Errors, Trial, try_combination
 from orangecontrib.rules.learners.base import RuleLearner
 from orangecontrib.rules.learners.combined import CombinedLearner, CombinedModel, model_name
 from orangecontrib.rules.learners.joining import Policy, Way
-from orangecontrib.rules.widgets.shared.figures import FiguresView, amount, percent, plain_label
+from orangecontrib.rules.widgets.shared.figures import FiguresView, percent, plain_label
 from orangecontrib.rules.widgets.shared.learner import OWBackgroundLearner
 
 WAYS = {
@@ -225,12 +226,12 @@ class OWCombineModels(OWBackgroundLearner):
         self.model = outcome.model
         self._trial = outcome.trial or self._trial
         errors = [
-            (name, amount(row[0]), amount(row[1]), *map(percent, row[2:]))
+            (name, rows_text(row[0]), rows_text(row[1]), *map(percent, row[2:]))
             for name, row in outcome.errors.items()
         ]
         self.errors_view.show_rows(errors, bold_row=2)
         self.disputes_view.show_rows(
-            [(*row[:3], amount(row.rows), amount(row.right)) for row in outcome.disputes]
+            [(*row[:3], rows_text(row.rows), rows_text(row.right)) for row in outcome.disputes]
         )
         self.basis_label.setText(outcome.trial.basis if outcome.trial else self._what_is_missing())
         self.policy_label.setText(self.model.policy.sentence() if self.model else "")

@@ -9,10 +9,12 @@ from AnyQt.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Msg, Output
 
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.wording import counted, rows_text
 from orangecontrib.rules.learners.ensemble.learner import (
     MAX_RULES,
     MAX_TREES,
@@ -20,7 +22,7 @@ from orangecontrib.rules.learners.ensemble.learner import (
     Study,
 )
 from orangecontrib.rules.widgets.ensemble.size_plot import SizePlot
-from orangecontrib.rules.widgets.shared.figures import amount, percent, plain_label
+from orangecontrib.rules.widgets.shared.figures import percent, plain_label
 from orangecontrib.rules.widgets.shared.forms import Form
 from orangecontrib.rules.widgets.shared.learner import OWGuidedLearner, size_of
 
@@ -54,7 +56,7 @@ class OWEnsemble(OWGuidedLearner):
 
     LEARNER = AdaptiveRuleEnsembleLearner
 
-    class Outputs(OWGuidedLearner.Outputs):
+    class Outputs(OWBaseLearner.Outputs):
         leftovers = Output("Leftovers", Table, dynamic=False, explicit=True)
 
     class Warning(OWGuidedLearner.Warning):
@@ -126,8 +128,8 @@ class OWEnsemble(OWGuidedLearner):
         dialog = QDialog(self, windowTitle="Method Parameters")
         dialog.setLayout(QVBoxLayout())
         form = Form(self, gui.vBox(dialog, True))
-        for name, (label, *span, tip) in METHOD.items():
-            form.spin(name, f"{label}:", tip, *span, switched=name == "subspace")
+        for name, (label, low, high, step, tip) in METHOD.items():
+            form.spin(name, f"{label}:", tip, low, high, step, switched=name == "subspace")
         tip = "Where rules contradict each other closely, the nearest training rows decide."
         form.check("settle_conflicts", "Neighbours settle contradictions (stores rows)", tip)
         buttons = QDialogButtonBox(QDialogButtonBox.Close | QDialogButtonBox.RestoreDefaults)
@@ -156,7 +158,9 @@ class OWEnsemble(OWGuidedLearner):
 
     def create_learner(self) -> AdaptiveRuleEnsembleLearner:
         cap = self.max_rules if self.use_max_rules else None
-        method = {name: getattr(self, name) for name in METHOD}
+        method: dict[str, Any] = {name: getattr(self, name) for name in METHOD}
+        if not self.use_subspace:
+            method["subspace"] = None
         return AdaptiveRuleEnsembleLearner(
             condense=self.sizing != WHOLE_POOL,
             max_rules=cap,
@@ -165,7 +169,7 @@ class OWEnsemble(OWGuidedLearner):
             settle_conflicts=self.settle_conflicts,
             knowledge=self.knowledge,
             preprocessors=self.preprocessors,
-            **method | ({} if self.use_subspace else {"subspace": None}),
+            **method,
         )
 
     def fit_task(self) -> Callable[[Progress], Result]:
@@ -205,8 +209,8 @@ class OWEnsemble(OWGuidedLearner):
         if self._study is None:
             return
         curve = self._study.curve
-        heading = heading or f"{size} learned rule{'s' * (size != 1)}"
-        unseen = f"{amount(curve.unseen_rows)} unseen rows"
+        heading = heading or counted(size or 0, "learned rule")
+        unseen = f"{rows_text(curve.unseen_rows)} unseen rows"
         if not curve.unseen_rows:
             text = "There are too few rows to hold any out, so accuracy is unknown."
         elif size is None:

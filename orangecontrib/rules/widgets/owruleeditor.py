@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from AnyQt.QtCore import QSize, QTimer
-from AnyQt.QtWidgets import QFileDialog, QMenu
+from AnyQt.QtWidgets import QMenu
 from Orange.base import Model
 from Orange.data import Table
 from Orange.widgets import gui
@@ -27,6 +27,7 @@ from orangecontrib.rules.widgets.editor.last_edit import LastEdit
 from orangecontrib.rules.widgets.editor.selection import Selection, tables_of
 from orangecontrib.rules.widgets.editor.tuning_box import TuningBox
 from orangecontrib.rules.widgets.editor.workspace import Workspace
+from orangecontrib.rules.widgets.shared.dialogs import choose_file
 from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
 from orangecontrib.rules.widgets.shared.signals import Knowledge
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
@@ -160,12 +161,11 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     def load(self) -> None:
         from orangecontrib.rules.core.language.editing import load_text
 
-        path, _ = QFileDialog.getOpenFileName(self, "Load Rules", self.folder, FILE_TYPES)
+        path = choose_file(self, "Load Rules", FILE_TYPES, self.folder)
         self._use_file(path, "loaded", lambda: self.editor.replace_all(load_text(path)))
 
     def save(self) -> None:
-        proposed = str(Path(self.folder or Path.home(), "expert.rules"))
-        path, _ = QFileDialog.getSaveFileName(self, "Save Rules", proposed, FILE_TYPES)
+        path = choose_file(self, "Save Rules", FILE_TYPES, self.folder, "expert.rules")
         self._use_file(path, "saved", lambda: save_text(path, self.text))
 
     def _use_file(self, path: str, verb: str, action: Any) -> None:

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from AnyQt.QtCore import Qt, QTimer
 from AnyQt.QtGui import QFontDatabase
-from AnyQt.QtWidgets import QFileDialog, QLabel, QPlainTextEdit
+from AnyQt.QtWidgets import QLabel, QPlainTextEdit
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.concurrent import FutureWatcher
+from Orange.widgets.utils.owlearnerwidget import OWBaseLearner
 from Orange.widgets.widget import Input, Msg, Output
 from orangewidget.utils.signals import PartialSummary, summarize
 
@@ -23,6 +24,7 @@ from orangecontrib.rules.learners.rulesis.antibodies import notation
 from orangecontrib.rules.learners.rulesis.learner import MAX_TOLERANCE, RulesISLearner
 from orangecontrib.rules.learners.rulesis.network import Network
 from orangecontrib.rules.learners.rulesis.network_file import EXTENSION, load_network, save_network
+from orangecontrib.rules.widgets.shared.dialogs import choose_file
 from orangecontrib.rules.widgets.shared.forms import Form
 from orangecontrib.rules.widgets.shared.learner import OWBackgroundLearner, size_of
 
@@ -52,13 +54,13 @@ class OWRulesIS(OWBackgroundLearner):
     LEARNER = RulesISLearner
     settings_version = 1
 
-    class Inputs(OWBackgroundLearner.Inputs):
+    class Inputs(OWBaseLearner.Inputs):
         memory = Input("Memory", Network)
 
-    class Outputs(OWBackgroundLearner.Outputs):
+    class Outputs(OWBaseLearner.Outputs):
         memory = Output("Memory", Network)
 
-    class Error(OWBackgroundLearner.Error):
+    class Error(OWBaseLearner.Error):
         not_loaded = Msg("The memory could not be loaded. Load another, or press Forget.\n{}")
         not_saved = Msg("The memory was not saved.\n{}")
 
@@ -170,13 +172,8 @@ class OWRulesIS(OWBackgroundLearner):
             self.save(path)
 
     def _ask(self, title: str, saving: bool) -> str:
-        folder = os.path.dirname(self.memory_path) or self.workflowEnv().get("basedir")
-        dialog = QFileDialog(self, title, folder or str(Path.home()), FILE_TYPES)
-        dialog.setFileMode(QFileDialog.AnyFile if saving else QFileDialog.ExistingFile)
-        if saving:
-            dialog.setAcceptMode(QFileDialog.AcceptSave)
-            dialog.setDefaultSuffix(EXTENSION)
-        return dialog.selectedFiles()[0] if dialog.exec() else ""
+        name = f"memory{EXTENSION}" if saving else ""
+        return choose_file(self, title, FILE_TYPES, os.path.dirname(self.memory_path), name)
 
     def _note_relative_path(self) -> None:
         folder, path = self.workflowEnv().get("basedir"), Path(self.memory_path)

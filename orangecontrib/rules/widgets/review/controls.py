@@ -1,15 +1,15 @@
 """The widget's control area. Choices outlast data that lacks the chosen column or class."""
 
-from pathlib import Path
 from typing import Any
 
 from AnyQt.QtCore import QStringListModel
-from AnyQt.QtWidgets import QComboBox, QFileDialog, QFormLayout, QWidget
+from AnyQt.QtWidgets import QComboBox, QFormLayout, QWidget
 from Orange.data import Domain
 from Orange.widgets import gui
 
 from orangecontrib.rules.review.queue import Show
 from orangecontrib.rules.review.records import MAX_TEXT
+from orangecontrib.rules.widgets.shared.dialogs import choose_file
 from orangecontrib.rules.widgets.shared.figures import plain_label
 
 MOST_FEATURES = 500  # listed after the metas; in wider data, names and IDs are metas
@@ -122,13 +122,6 @@ class Controls:
 
 def ask_for_file(parent: QWidget, saving: bool) -> str:
     """Empty if the user cancels."""
-    dialog = QFileDialog(parent, "Save Decisions" if saving else "Load Decisions", "", FILE_TYPES)
-    dialog.setDirectory(parent.workflowEnv().get("basedir") or str(Path.home()))
-    dialog.setFileMode(QFileDialog.AnyFile if saving else QFileDialog.ExistingFile)
     if saving:
-        dialog.setAcceptMode(QFileDialog.AcceptSave)
-        dialog.setDefaultSuffix("csv")  # before the dialog asks about overwriting
-        dialog.selectFile("decisions.csv")
-    path = dialog.selectedFiles()[0] if dialog.exec() else ""
-    dialog.deleteLater()
-    return path
+        return choose_file(parent, "Save Decisions", FILE_TYPES, save_as="decisions.csv")
+    return choose_file(parent, "Load Decisions", FILE_TYPES)

@@ -18,11 +18,6 @@ def percent(share: float) -> str:
     return "–" if share != share else f"{share:.1%}"
 
 
-def amount(rows: float) -> str:
-    """A count of rows, which weights may make fractional."""
-    return f"{rows:,.1f}".removesuffix(".0")
-
-
 def plain_label(parent: QWidget | None = None) -> QLabel:
     """A wrapping label in which users' text stays text."""
     label = QLabel(parent, wordWrap=True, textFormat=Qt.PlainText)

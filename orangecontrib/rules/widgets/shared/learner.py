@@ -12,6 +12,7 @@ from Orange.widgets.widget import Input, Msg
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
 from orangecontrib.rules.widgets.shared.signals import Knowledge
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
@@ -21,6 +22,7 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
     """Subclasses with more outputs override `fit_task`, `take_result` and `_send_model`."""
 
     settings_version = 1
+    learner: Any
 
     class Warning(OWBaseLearner.Warning):
         model_notes = Msg("{}")
@@ -129,7 +131,7 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
 class OWGuidedLearner(OWBackgroundLearner, openclass=True):  # type: ignore[call-arg]
     """A learner widget that takes an expert's knowledge."""
 
-    class Inputs(OWBackgroundLearner.Inputs):
+    class Inputs(OWBaseLearner.Inputs):
         knowledge = Input("Knowledge", Knowledge)
 
     knowledge: Knowledge | None = None
@@ -141,7 +143,4 @@ class OWGuidedLearner(OWBackgroundLearner, openclass=True):  # type: ignore[call
 
 
 def size_of(model: RuleModel) -> str:
-    rules, conditions = len(model.rules), model.n_conditions
-    return (
-        f"{rules:,} rule{'s' * (rules != 1)} with {conditions:,} condition{'s' * (conditions != 1)}"
-    )
+    return f"{counted(len(model.rules), 'rule')} with {counted(model.n_conditions, 'condition')}"
