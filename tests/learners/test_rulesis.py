@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from Orange.data import Table
+from sklearn.model_selection import StratifiedKFold
 
 from orangecontrib.rules import RuleModel, RulesISLearner
 from orangecontrib.rules.core.conditions import Condition, Op
@@ -214,6 +215,12 @@ def test_a_thin_class_among_broad_ones_is_learned(n_rows, low, high, seed):
     right = RulesISLearner()(data)(data) == data.Y
     assert right[thin].mean() > 0.9
     assert right.mean() > 0.995
+
+
+def test_a_heavy_contradicted_antigen_does_not_starve_its_class():
+    data = Table("titanic")
+    for rows, _ in StratifiedKFold(5, shuffle=True, random_state=1).split(data.X, data.Y):
+        assert (RulesISLearner()(data[rows])(data) == data.Y).mean() > 0.77
 
 
 def test_a_checkerboard_is_not_blurred():

@@ -68,8 +68,9 @@ class Generaliser:
             refined = refinements[grown]
             found = dict.fromkeys([*(grown[: n + 1] for n in range(len(grown))), refined])
             yield int(self.founders[members[0]]), dict(filter(None, map(checked, found)))
-            # The rule need not cover the whole antibody, which must fade too.
-            served = np.append(self._rows(refined), members) if refined else members
+            # The rule need not cover the whole antibody, which must fade too. A rule that is
+            # mostly wrong is no candidate, and serves no other row.
+            served = np.append(self._rows(refined), members) if checked(refined) else members
             claims[served[self.foreign[served] == 0]] *= FADING**4 if repeated else FADING
 
     def _box(self, members: np.ndarray, core: bool) -> np.ndarray:

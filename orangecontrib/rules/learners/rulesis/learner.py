@@ -20,6 +20,7 @@ from orangecontrib.rules.search.binning import bin_table
 
 MORE_ROWS = 0.25  # growth at which simplified rules are made anew, even if they do well
 OPTIMISM = 1.5  # how many times its training errors a good rule set may make on new rows
+HIDDEN_ERRORS = 0.5  # for each condition
 MAX_TOLERANCE = 0.49
 
 
@@ -125,13 +126,15 @@ def _still_good(network: Network, memory: Network) -> Digest | None:
         return None
     model = _counted(network, data.domain, digest.rules, digest.scales, SILENT)
     errors = digest.later_errors + _errors(model, network, new)
-    expected = digest.errors * max(data.W.sum() / digest.weight - 1, 0)
+    # Each condition hides some of the errors that new rows will show.
+    hidden = min(HIDDEN_ERRORS * model.rules.lengths.sum(), digest.errors)
+    expected = (digest.errors + hidden) * max(data.W.sum() / digest.weight - 1, 0)
     surprised = errors > OPTIMISM * expected + 2 * expected**0.5
     return None if surprised else replace(digest, later_errors=errors)
 
 
 def _active_layer(network: Network, progress: Progress) -> tuple[Rule, ...]:
-    rules = []
+    rules: list[Rule] = []
     for rule in active_rules(network):
         progress(len(rules) / len(network.founders))
         rules.append(rule)
