@@ -9,7 +9,6 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -27,7 +26,8 @@ def install(extras: str) -> None:
     if done.exists():
         return
     print(f"Installing into {HOME}; this takes a few minutes, once.", file=sys.stderr)
-    venv.create(HOME, with_pip=True)
+    if not (HOME / "pyvenv.cfg").exists():
+        subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
     command = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*command, "--editable", f"{ROOT}[{extras}]"], check=True, stdout=sys.stderr)
     done.touch()

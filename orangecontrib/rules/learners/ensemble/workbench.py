@@ -12,7 +12,7 @@ from orangecontrib.rules.search.binned import MISSING
 MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
 MAX_MIXING, SWAPPED = 0.6, 0.3
-EVENING = 0.65  # small classes have the most to gain, so their rows are mixed more often
+EVENING, WIDE_EVENING = 0.65, 1.0  # small classes gain the most, so are mixed more often
 # Boosted trees disagree on purpose, so the pool's vote is too modest; most so in wide tables.
 SHARPNESS, WIDE_SHARPNESS = 2, 4
 
@@ -54,12 +54,10 @@ def make_workbench(
     real[:n_real] = data.w * pool.balance[data.y]
     wanted[data.y, np.arange(n_real)] = real[:n_real]
     if n_mixed:
-        first, second = _pairs(
-            data.y,
-            real[:n_real] * np.bincount(data.y, real[:n_real])[data.y] ** -EVENING,
-            n_mixed,
-            rng,
+        rarity = np.bincount(data.y, real[:n_real])[data.y] ** -(
+            WIDE_EVENING if data.is_wide else EVENING
         )
+        first, second = _pairs(data.y, real[:n_real] * rarity, n_mixed, rng)
         codes[used, mixed] = _mix(
             own[:, first], own[:, second], data.categorical[used], data.is_wide, rng
         )
