@@ -3,6 +3,8 @@ import os
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import pytest
+from AnyQt.QtGui import QFont
+from AnyQt.QtWidgets import QApplication
 from hypothesis import HealthCheck, settings
 from Orange.data import Table
 
@@ -39,5 +41,8 @@ def zoo():
 @pytest.fixture
 def bench(qtbot):
     """Makes widgets and drives them through their signals."""
+    font = QFont("DejaVu Sans")
+    font.setPixelSize(12)  # without a screen, Qt 5 would make it a third larger than Qt 6
+    QApplication.setFont(font)
     with Bench(qtbot.waitUntil) as made:
         yield made

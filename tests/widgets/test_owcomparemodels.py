@@ -218,6 +218,7 @@ def test_dragging_in_the_plot_selects(bench):
     ):
         button = Qt.NoButton if kind == QEvent.MouseMove else Qt.LeftButton
         held = Qt.NoButton if kind == QEvent.MouseButtonRelease else Qt.LeftButton
+        QTest.qWait(30)  # pyqtgraph drops moves that come faster
         places = QPointF(point), QPointF(graph.viewport().mapToGlobal(point))
         QApplication.sendEvent(
             graph.viewport(), QMouseEvent(kind, *places, button, held, Qt.NoModifier)

@@ -19,7 +19,7 @@ FOLD_TREES = 15
 # The Brier score that a model must gain to be e times as long, and, to have any rules, how many
 # standard errors it must be better than the class shares.
 READING_CHARGE = 0.007
-EVIDENCE = 0.25
+EVIDENCE, WIDE_EVIDENCE = 0.25, 1.0
 DOUBT = 2.0  # standard errors of benefit that larger models get on wide data
 SMOOTH, SMOOTH_FROM = 0.3, 4
 PLAIN_GAIN = 20  # in Brier score summed over the rows
@@ -126,7 +126,7 @@ def _best_size(folds: list[_Fold], wide: bool) -> int:
     best = int(costs.argmin())
     differences = losses - losses[best] - (brier - brier[best])[:, None]
     errors = np.sqrt((differences**2 * weights).sum(axis=1)) / weights.sum()
-    if brier[0] - brier[best] <= EVIDENCE * errors[0]:
+    if brier[0] - brier[best] <= (WIDE_EVIDENCE if wide else EVIDENCE) * errors[0]:
         return 0
     # Among more columns than rows any one rule is partly luck, and more of them average that out.
     return int((costs - DOUBT * errors)[best:].argmin()) + best if wide else best
