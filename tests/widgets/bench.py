@@ -41,10 +41,11 @@ class Bench(ExitStack):
             self.wait(widget)
 
     def wait(self, widget):
-        self.wait_until(
-            lambda: getattr(widget, "task", None) is None and not widget.isInvalidated(),
-            timeout=COMPILING_MS,
-        )
+        def is_idle():
+            working = getattr(widget, "task", None) is not None or widget.isInvalidated()
+            return not (working or self.signals.has_invalidated_outputs(widget))
+
+        self.wait_until(is_idle, timeout=COMPILING_MS)
 
     def output(self, widget, name):
         """The last value sent on an output, by its name in `Outputs`."""

@@ -5,12 +5,11 @@ import numpy as np
 from AnyQt.QtCore import QEvent, QModelIndex, QSize
 from AnyQt.QtWidgets import QApplication, QTabWidget, QWidget
 from Orange.base import Learner
-from Orange.data import DiscreteVariable, Table
+from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import (
-    ANNOTATED_DATA_FEATURE_NAME,
     ANNOTATED_DATA_SIGNAL_NAME,
 )
 from Orange.widgets.utils.sql import check_sql_input
@@ -27,6 +26,7 @@ from orangecontrib.rules.widgets.comparison.entries import Entry, Plane, score_e
 from orangecontrib.rules.widgets.comparison.regions import Painter, RegionsView
 from orangecontrib.rules.widgets.comparison.rows import NO_ROWS, RowsView
 from orangecontrib.rules.widgets.comparison.sizes import SizesView
+from orangecontrib.rules.widgets.shared.annotating import annotated_table
 from orangecontrib.rules.widgets.shared.axes import ColumnChooser
 from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
 from orangecontrib.rules.widgets.shared.reports import report_items
@@ -333,13 +333,9 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         if data is not None:
             models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
             columns = prediction_columns(data.domain.class_var, models)
-            flags = np.zeros(len(data))
-            flags[rows] = 1
-            marked = [
-                *columns,
-                (DiscreteVariable(ANNOTATED_DATA_FEATURE_NAME, ("No", "Yes")), flags),
-            ]
-            annotated = LazyValue[Table](partial(with_metas, data, marked), length=len(data))
+            annotated = LazyValue[Table](
+                partial(annotated_table, data, rows, columns), length=len(data)
+            )
             if len(rows):
                 selected = LazyValue[Table](
                     partial(with_metas, data, columns, rows), length=len(rows)

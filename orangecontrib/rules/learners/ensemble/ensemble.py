@@ -129,7 +129,8 @@ class Ensemble:
                 continue
             size = len(stage.tests)
             self._stages[size:] = [stage]
-            accuracy[size:] = [condenser.assess(0, w, losses) / w.sum()]
+            needed = charted or size == 0 or size >= best  # assessing is slow with many classes
+            accuracy[size:] = [condenser.assess(0, w, losses) / w.sum() if needed else np.nan]
             briers[size:] = [float(np.average(losses, weights=w))]
             conditions[size:] = [sum(map(len, stage.tests))]
             if size == best + 1 > 1 and plainly_helps(briers, conditions, w.sum()):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from Orange.data import Table
-from Orange.widgets.utils.annotated_data import create_annotated_table
 from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.selecting import Rows, RowSelector
 from orangecontrib.rules.widgets.editor.trial import Trial
+from orangecontrib.rules.widgets.shared.annotating import annotated_table
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def tables_of(data: Table | None, rows: np.ndarray) -> tuple[Any, Any]:
     if data is None:
         return None, None
     selected = LazyValue[Table](lambda: data[rows], length=len(rows), domain=data.domain)
-    annotated = LazyValue[Table](lambda: create_annotated_table(data, rows), length=len(data))
+    annotated = LazyValue[Table](lambda: annotated_table(data, rows), length=len(data))
     return selected if len(rows) else None, annotated
 
 

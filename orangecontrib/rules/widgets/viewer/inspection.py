@@ -9,7 +9,6 @@ import numpy as np
 from Orange.base import Model
 from Orange.data import Table
 from Orange.data.table import DomainTransformationError
-from Orange.widgets.utils.annotated_data import create_annotated_table
 from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.catalogue import Catalogue
@@ -23,6 +22,7 @@ from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.selecting import Rows, RowSelector
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.evaluation.stability import Stability
+from orangecontrib.rules.widgets.shared.annotating import annotated_table
 
 # Larger outputs are made only if they are linked, or when another widget asks for them.
 EAGER_CELLS = 5_000_000
@@ -199,7 +199,7 @@ def _gather(data: Table, masks: dict[Rows, np.ndarray], kind: Rows) -> Selection
     return Selection(
         {kind: int(mask.sum()) for kind, mask in masks.items()},
         data[rows] if len(rows) else None,
-        create_annotated_table(data, rows),
+        annotated_table(data, rows),
     )
 
 
