@@ -6,4 +6,5 @@ from orangecontrib.rules.widgets.owensemble import OWEnsemble
 def scene(bench):
     widget = bench.create(OWEnsemble)
     bench.send(widget, data=Table("heart_disease"))
+    widget.resize(widget.sizeHint())
     return widget

@@ -25,6 +25,7 @@ from orangecontrib.rules.widgets.ensemble.size_plot import SizePlot
 from orangecontrib.rules.widgets.shared.figures import percent, plain_label
 from orangecontrib.rules.widgets.shared.forms import Form
 from orangecontrib.rules.widgets.shared.learner import OWGuidedLearner, size_of
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 DEFAULTS = AdaptiveRuleEnsembleLearner().params
 # Arguments of the learner: label, least, most, step, explanation.
@@ -86,6 +87,7 @@ class OWEnsemble(OWGuidedLearner):
         self.result: Result | None = None
         self._study: Study | None = None  # outlives the result, so that resizing grows no trees
         super().__init__()
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return super().sizeHint().expandedTo(QSize(880, 480))
