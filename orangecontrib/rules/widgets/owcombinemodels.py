@@ -21,6 +21,7 @@ from orangecontrib.rules.learners.combined import CombinedLearner, CombinedModel
 from orangecontrib.rules.learners.joining import Policy, Way
 from orangecontrib.rules.widgets.shared.figures import FiguresView, percent, plain_label
 from orangecontrib.rules.widgets.shared.learner import OWBackgroundLearner
+from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 WAYS = {
     Way.RULES_FIRST: "Rules first, the model where none fires",
@@ -97,6 +98,7 @@ class OWCombineModels(OWBackgroundLearner):
         self.outcome = Outcome()
         self._trial: Trial | None = None  # outlives changes of settings, which need no fitting
         super().__init__()
+        open_at_preferred_size(self)
 
     def sizeHint(self) -> QSize:
         return QSize(920, 470)
