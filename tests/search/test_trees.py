@@ -17,6 +17,7 @@ from orangecontrib.rules.search.trees import (
     LABEL,
     PARENT,
     TEST,
+    Scratch,
     TreeGrower,
     path,
     route,
@@ -82,9 +83,9 @@ def test_unknown_rows_are_shared_among_branches():
     binned = bin_table(table({"x": x}, np.r_[[0] * 30, [1] * 10, [0] * 6, [1] * 2]))
     grower, errors = TreeGrower(binned, 48, 2, 0), np.zeros((9, 2))
     size = tree_kernels.grow(
-        *(binned.codes, binned.categorical, grower.favour, binned.y, 2, np.arange(1)),
-        *(binned.w.astype(np.int64) * 8, 8, 16, 5, grower.xlogx),
-        *(np.zeros((9, FIELDS), dtype=np.int64), errors),
+        *(binned.codes, binned.n_bins, binned.categorical, grower.favour, binned.y, np.arange(1)),
+        *(binned.w.astype(np.int64) * 8, 8, 16, 0.0, grower.xlogx),
+        *(np.zeros((9, FIELDS), dtype=np.int64), errors, *Scratch.of(len(grower.xlogx), 1, 2)),
     )
     assert errors[:size].tolist() == [[48, 12], [36, 1.5], [12, 1.5]]
 
@@ -94,5 +95,5 @@ def test_pruning_keeps_a_split_only_if_its_pessimistic_error_is_lower(wrong, siz
     tree = np.zeros((3, FIELDS), dtype=np.int64)
     tree[0, [CHILD, PARENT, LABEL]] = 1, -1, 0
     errors = np.column_stack([[16.0, 6.0, 10.0], wrong])
-    assert tree_kernels.prune(tree, errors, 0.25, 0.6745) == size
+    assert tree_kernels.prune(tree, errors, 0.25, 0.6745, np.empty(3, dtype=np.int64)) == size
     assert errors[1, 1] == pytest.approx(6 * (1 - 0.25 ** (1 / 6)))  # six rows without an error

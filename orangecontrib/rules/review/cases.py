@@ -12,7 +12,7 @@ from orangecontrib.rules.core.evidence import wilson_interval
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.tables import dense
-from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
+from orangecontrib.rules.learners.ensemble.boosting import LEAD, LEADER, MASS, PoolSettings
 from orangecontrib.rules.learners.ensemble.pool import Pool, grow_pool
 from orangecontrib.rules.review.docket import Docket
 from orangecontrib.rules.review.geometry import NUMERIC_SCALE, Geometry
@@ -53,8 +53,8 @@ class _Tree(NamedTuple):
 
 
 def _trees(pool: Pool) -> list[_Tree]:
-    labels = pool.counts.argmax(axis=1)
-    precision = wilson_interval(pool.counts.max(axis=1), pool.counts.sum(axis=1))[0]
+    labels = pool.summary[:, LEADER].astype(np.int64)
+    precision = wilson_interval(pool.summary[:, LEAD], pool.summary[:, MASS])[0]
     parts = (np.split(by_node, pool.offsets[1:-1]) for by_node in (labels, precision))
     return list(map(_Tree, (member.tree for member in pool.members), *parts))
 

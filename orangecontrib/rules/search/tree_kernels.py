@@ -1,4 +1,4 @@
-"""Kernels that grow, prune and apply C4.5 trees on binned columns.
+"""Kernels that grow and prune C4.5 trees on binned columns.
 
 Weights are whole numbers of small units, so entropies come from a table and sums are exact.
 A tree is an int64 array with a row for each node, parents before children; see `trees.py`.
@@ -20,9 +20,10 @@ from orangecontrib.rules.search.trees import CHILD, LABEL, MASK, PARENT, TEST
 
 ONE = np.uint64(1)
 ZERO = np.int64(0)  # a literal 0 would compile the kernels that it is passed to twice
+HEADS = np.uint64(256)
 EMPTY_SET = 0xFFFFFFFF
-MANY_COLUMNS, MANY_ROWS = 100, 1000
-FLIP = 1 << KIND_SHIFT
+CELLS_A_ROW = 3  # a histogram with more cells than this for each row is slower than sorting
+INHERITING_ROWS = 64
 
 
 @kernel
@@ -53,6 +54,55 @@ def best_threshold(
         if entropy < best and left >= least and total - left >= least:
             best, best_left, best_code = entropy, left, position
     return best, best_left, (bins[best_code] + bins[best_code + 1] - 1) // 2
+
+
+@kernel
+def best_threshold_of_few(
+    values: np.ndarray,  # uint8: the column's codes
+    rows: np.ndarray,  # uint32: those in the node, with their weights and labels
+    weights: np.ndarray,
+    labels: np.ndarray,
+    links: np.ndarray,  # scratch: uint32 (256 + rows,), which starts with 256 zeros
+    marks: np.ndarray,  # scratch: four uint64 zeros
+    sides: np.ndarray,  # as above, but the weight of unknown rows is yet to be taken out
+    n_classes: int,
+    least: int,
+    xlogx: np.ndarray,
+) -> tuple[float, int, int, int]:
+    """As `best_threshold`, then the number of occupied bins; its time is by rows, not classes."""
+    for i in range(np.uint64(len(rows))):  # a linked list of each bin's rows
+        code = np.uint64(values[rows[i]])
+        links[HEADS + i], links[code] = links[code], HEADS + i
+        marks[code >> np.uint64(6)] |= ONE << (code & np.uint64(63))
+    link, links[MISSING] = links[MISSING], 0
+    marks[3] &= ~(ONE << np.uint64(63))
+    while link:
+        sides[0, labels[link - HEADS]] -= weights[link - HEADS]
+        link = links[link]
+    total, inner = 0, 0.0
+    for label in range(n_classes):
+        sides[1, label] = 0
+        total += sides[0, label]
+        inner += xlogx[np.uint64(sides[0, label])]
+    best, best_left, best_code, left, last, n_bins = np.inf, 0, 0, 0, 0, 0
+    for word in range(4):
+        rest, marks[word] = marks[word], 0
+        while rest:
+            found = 64 * word + lowest_bit(rest)
+            entropy = xlogx[np.uint64(left)] + xlogx[np.uint64(total - left)] - inner
+            if entropy < best and left >= least and total - left >= least:
+                best, best_left, best_code = entropy, left, last + found - 1
+            link, links[np.uint64(found)] = links[np.uint64(found)], 0
+            while link:
+                own, moved = labels[link - HEADS], weights[link - HEADS]
+                held = sides[1, own]
+                others = sides[0, own] - held
+                inner += (xlogx[np.uint64(held + moved)] - xlogx[np.uint64(held)]) + (
+                    xlogx[np.uint64(others - moved)] - xlogx[np.uint64(others)]
+                )
+                sides[1, own], left, link = held + moved, left + moved, links[link]
+            rest, last, n_bins = rest & rest - ONE, found, n_bins + 1
+    return best, best_left, best_code // 2, n_bins
 
 
 @kernel
@@ -94,46 +144,49 @@ def best_subset(
 
 
 @kernel
+def naming_bits(n_bins: int, xlogx: np.ndarray) -> float:
+    """The cost of naming one of the places between so many bins."""
+    places = np.uint64(max(n_bins - 1, 1))
+    return xlogx[places] / places
+
+
+@kernel
 def grow(
     codes: np.ndarray,  # uint8 (columns, rows)
+    widths: np.ndarray,  # int32 (columns,): the number of bins
     categorical: np.ndarray,  # bool (columns,)
     favour: np.ndarray,  # float64 (columns,): multiplies a column's gain
     y: np.ndarray,  # int32 (rows,)
-    n_classes: int,
     columns: np.ndarray,  # int64: those that this tree may use
     sample: np.ndarray,  # int64 (rows,): units of weight
     unit: int,  # units in one row
     least: int,
-    max_depth: int,
+    column_cost: float,
     xlogx: np.ndarray,  # x log2(x), up to the sample's sum
     tree: np.ndarray,  # out: int64 (enough, FIELDS)
     errors: np.ndarray,  # out: float64 (enough, 2): rows at each node, and those of other classes
+    lists: np.ndarray,  # from here on scratch, as `trees.Scratch` describes it
+    histograms: np.ndarray,
+    by_class: np.ndarray,
+    bins: np.ndarray,
+    marks: np.ndarray,
+    offers: np.ndarray,
+    tests: np.ndarray,
+    stack: np.ndarray,
 ) -> int:
-    """Returns the number of nodes."""
-    capacity = len(xlogx)  # a row that is shared among branches takes a unit to each
-    rows = np.empty((2, capacity), dtype=np.uint32)
-    weights = np.empty((2, capacity), dtype=np.int32)
-    labels = np.empty(len(y), dtype=np.uint32)
-    histogram = np.zeros((256, n_classes), dtype=np.int32)
-    seen = np.zeros(256, dtype=np.uint8)
-    seen_words = seen.view(np.uint64)
-    bins = np.zeros(256, dtype=np.int64)
-    totals = np.zeros(n_classes, dtype=np.int64)
-    local = np.zeros(n_classes, dtype=np.int64)
-    sides = np.zeros((2, n_classes), dtype=np.int64)
-    offers = np.empty((len(columns), 3))  # gain, gain ratio, share of the left branch
-    tests = np.empty(len(columns), dtype=np.int64)
-    stack = np.empty((max_depth + 2, 4), dtype=np.int64)
+    """Returns the number of nodes.
 
-    # Among hundreds of columns some split always gains by chance, and with many rows such splits
-    # would go on for long. So there, naming the column costs too.
-    costly = len(columns) > MANY_COLUMNS and len(y) > MANY_ROWS
-    column_cost = unit * np.log2(len(columns)) * costly
+    A node that keeps most of its parent's rows comes next, and takes its sibling's rows out of the
+    parent's histograms. Gain ratio favours such splits, so this saves most of the counting.
+    """
+    rows, weights, labels, links = lists[0], lists[1], lists[4], lists[5]
+    totals, local, sides = by_class[2], by_class[3], by_class[:2]
+    n_classes, max_depth = by_class.shape[1], len(stack) - 2
     end = 0
     for row in range(len(y)):
-        rows[0, end], weights[0, end] = row, sample[row]
+        rows[end], weights[end] = row, sample[row]
         end += sample[row] > 0
-    n_nodes, height = 1, 1
+    n_nodes, height, heir, present = 1, 1, -1, ZERO
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, end, 0
     tree[0, PARENT] = -1
     while height:
@@ -144,74 +197,82 @@ def grow(
             stack[height, 2],
             stack[height, 3],
         )
-        size = np.uint64(end - start)
-        node_rows, node_weights = rows[0, start:end], weights[0, start:end]
+        size, inherits = end - start, node == heir
+        node_rows, node_weights = rows[start:end], weights[start:end]
         for label in range(n_classes):
-            totals[label] = 0
-        for i in range(size):
-            totals[y[node_rows[i]]] += node_weights[i]
-        total, top, present, entropy = ZERO, ZERO, ZERO, 0.0
+            sides[0, label] = 0
+        for i in range(np.uint64(size)):
+            sides[0, np.uint32(y[node_rows[i]])] += node_weights[i]
+        total, top, n_local, entropy = ZERO, ZERO, ZERO, 0.0
         for label in range(n_classes):
-            local[label] = present
-            if totals[label]:
-                present += 1
-                total += totals[label]
-                entropy -= xlogx[totals[label]]
-                top = label if totals[label] > totals[top] else top
-        entropy += xlogx[total]
+            weight = sides[0, label]
+            if not inherits:  # only the classes that are here are counted
+                local[label] = n_local if weight else -1
+                n_local += weight > 0
+            if local[label] >= 0:
+                totals[local[label]] = weight
+            total, entropy = total + weight, entropy - xlogx[weight]
+            top = label if weight > sides[0, top] else top
+        entropy, present = entropy + xlogx[total], present if inherits else n_local
         tree[node, CHILD], tree[node, LABEL] = 0, top
-        errors[node, 0], errors[node, 1] = total / unit, (total - totals[top]) / unit
-        if present < 2 or total < 2 * least or depth == max_depth or n_nodes + 2 > len(tree):
+        errors[node, 0], errors[node, 1] = total / unit, (total - sides[0, top]) / unit
+        if sides[0, top] == total or total < 2 * least or depth == max_depth:
             continue
-        for label in range(n_classes):  # only the classes that are here are counted
-            if totals[label]:
-                totals[local[label]] = totals[label]
-        for i in range(size):
-            labels[i] = local[y[node_rows[i]]]
+        if n_nodes + 2 > len(tree):
+            continue
+        first, last = (stack[height - 1, 1], stack[height - 1, 2]) if inherits else (start, end)
+        for i in range(np.uint64(min(first, start)), np.uint64(max(last, end))):
+            labels[i] = local[np.uint32(y[rows[i]])]
+        node_labels, sign = labels[start:end], np.int32(-1 if inherits else 1)
+        keeps = size > INHERITING_ROWS and len(histograms) >= len(columns)
 
         n_offers, mean_gain = 0, 0.0
-        for column in columns:
-            values = codes[column]
-            for i in range(size):
-                code = values[node_rows[i]]
-                histogram[code, labels[i]] += node_weights[i]
-                seen[code] = 1
-            n_bins, has_unknowns = ZERO, seen[MISSING]
-            seen[MISSING] = 0
-            for word in range(32):
-                rest, seen_words[word] = seen_words[word], 0
-                while rest:
-                    bins[n_bins] = 8 * word + (lowest_bit(rest) >> 3)
-                    n_bins += 1
-                    rest &= rest - ONE
-            known, known_entropy, unknown_entropy = 0, 0.0, 0.0
+        for position in range(len(columns)):
+            column = columns[position]
+            values, width, kind = codes[column], widths[column], AT_MOST
             for label in range(present):
-                sides[0, label] = totals[label] - histogram[MISSING, label]
-                known += sides[0, label]
-                known_entropy -= xlogx[sides[0, label]]
-                unknown_entropy -= xlogx[histogram[MISSING, label]]
-                histogram[MISSING, label] = 0
-            known_entropy += xlogx[known]
-            unknown_entropy += xlogx[total - known]
-
-            gain, left, test, shared = 0.0, 0, 0, total - known
-            if n_bins > 1:
-                cost = unit * xlogx[n_bins - 1] / (n_bins - 1)  # of naming one among them
+                sides[0, label] = totals[label]
+            if width * present > CELLS_A_ROW * size and not categorical[column]:
+                after, left, test, n_bins = best_threshold_of_few(
+                    values, node_rows, node_weights, node_labels,
+ links, marks, sides, present, least, xlogx,,
+                )
+            else:
+                histogram = histograms[position * keeps]
+                for code in range(0 if inherits else width + 1):
+                    for label in range(present):
+                        histogram[code if code < width else MISSING, label] = 0
+                for i in range(np.uint64(first), np.uint64(last)):
+                    histogram[values[rows[i]], labels[i]] += sign * np.int32(weights[i])
+                n_bins = ZERO
+                for code in range(width):
+                    weight = 0
+                    for label in range(present):
+                        weight |= histogram[code, label]
+                    bins[n_bins] = code
+                    n_bins += weight > 0
+                for label in range(present):
+                    sides[0, label] -= histogram[MISSING, label]
                 if categorical[column]:
+                    kind, charge = AMONG, unit * (1 + 2 * naming_bits(n_bins, xlogx))
                     after, left, test = best_subset(
-                        histogram, bins, n_bins, sides, present, least, xlogx, unit + 2 * cost
+                        histogram, bins, n_bins, sides, present, least, xlogx, charge
                     )
-                    test |= AMONG << KIND_SHIFT
                 else:
                     after, left, test = best_threshold(
                         histogram, bins, n_bins, sides, present, least, xlogx
                     )
-                    test |= AT_MOST << KIND_SHIFT
-                gain = known_entropy - after - cost - column_cost
-            for position in range(n_bins):
-                for label in range(present):
-                    histogram[bins[position], label] = 0
-            if has_unknowns and min(known, total - known) >= least:
+            known, known_entropy, unknown_entropy = 0, 0.0, 0.0
+            for label in range(present):
+                known += sides[0, label]
+                known_entropy -= xlogx[np.uint64(sides[0, label])]
+                unknown_entropy -= xlogx[np.uint64(totals[label] - sides[0, label])]
+            known_entropy += xlogx[known]
+            unknown_entropy += xlogx[total - known]
+
+            gain = known_entropy - after - unit * naming_bits(n_bins, xlogx) - column_cost
+            test, shared = test | kind << KIND_SHIFT, total - known
+            if min(known, total - known) >= least:
                 by_absence = entropy - known_entropy - unknown_entropy - 2 * unit - column_cost
                 above = tree[node, PARENT]
                 while above >= 0 and tree[above, TEST] >> COLUMN_SHIFT != column:
@@ -248,32 +309,38 @@ def grow(
                 tree[node, MASK + (code >> 6)] |= 1 << (code & 63)
 
         values, n_left, n_right = codes[test >> COLUMN_SHIFT], 0, 0
-        for i in range(size):
-            row, weight = node_rows[i], node_weights[i]
+        for i in range(np.uint64(size)):
+            row, weight = node_rows[i], np.int64(node_weights[i])
             code = values[row]
             to_left = weight * (tree[node, MASK + (code >> 6)] >> (code & 63) & 1)
             if code == MISSING and kind != UNKNOWN:
                 to_left = np.int64(weight * offers[winner, 2] + 0.5)
-            node_rows[n_left], node_weights[n_left] = row, to_left
-            rows[1, n_right], weights[1, n_right] = row, weight - to_left
+            node_rows[np.uint64(n_left)], node_weights[np.uint64(n_left)] = row, to_left
+            lists[2, np.uint64(n_right)], lists[3, np.uint64(n_right)] = row, weight - to_left
             n_left += to_left > 0
             n_right += to_left < weight
-        for i in range(n_right):
-            rows[0, start + n_left + i], weights[0, start + n_left + i] = rows[1, i], weights[1, i]
+        for i in range(np.uint64(n_right)):
+            place = np.uint64(start + n_left) + i
+            rows[place], weights[place] = lists[2, i], lists[3, i]
+        larger = np.int64(n_right > n_left)
         for side in range(2):
-            tree[n_nodes, PARENT] = node
-            stack[height, 0], stack[height, 3] = n_nodes, depth + 1
-            stack[height, 1] = start + side * n_left
-            stack[height, 2] = start + n_left + side * n_right
-            n_nodes += 1
-            height += 1
+            tree[n_nodes + side, PARENT], turn = node, height + (side == larger)
+            stack[turn, 0], stack[turn, 3] = n_nodes + side, depth + 1
+            stack[turn, 1] = start + side * n_left
+            stack[turn, 2] = start + n_left + side * n_right
+        if keeps and max(n_left, n_right) > max(INHERITING_ROWS, 2 * min(n_left, n_right)):
+            heir = n_nodes + larger
+        n_nodes, height = n_nodes + 2, height + 2
     return n_nodes
 
 
 @kernel
-def prune(tree: np.ndarray, errors: np.ndarray, confidence: float, z: float) -> int:
+def prune(
+    tree: np.ndarray, errors: np.ndarray, confidence: float, z: float, moved_to: np.ndarray
+) -> int:
     """Make a leaf of each node whose pessimistic error is no more than that of its subtree,
-    and close the gaps. `z` is the normal quantile of `confidence`. Returns the nodes left."""
+    and close the gaps. `z` is the normal quantile of `confidence`. `moved_to` is scratch, an
+    int64 for each node. Returns the nodes left."""
     for node in range(len(tree) - 1, -1, -1):
         n, wrong = errors[node, 0], errors[node, 1]
         rate = min((max(wrong, 1.0) + 0.5) / n, 1.0)
@@ -288,8 +355,7 @@ def prune(tree: np.ndarray, errors: np.ndarray, confidence: float, z: float) -> 
         else:
             tree[node, CHILD] = 0
         errors[node, 1] = bound
-    moved_to = np.zeros(len(tree), dtype=np.int64)
-    n_kept = 1
+    n_kept, moved_to[0] = 1, 0
     for node in range(1, len(tree)):
         parent = moved_to[tree[node, PARENT]]
         if parent < 0 or tree[parent, CHILD] == 0:
@@ -302,73 +368,3 @@ def prune(tree: np.ndarray, errors: np.ndarray, confidence: float, z: float) -> 
         tree[n_kept, PARENT], moved_to[node] = parent, n_kept
         n_kept += 1
     return n_kept
-
-
-@kernel
-def route(tree: np.ndarray, codes: np.ndarray, first: int, reached: np.ndarray) -> None:
-    """Set `reached` (int32) to the last node of each row from `first` on."""
-    n_rows = len(reached)
-    moving = np.empty(256, dtype=np.uint32)
-    for start in range(0, n_rows, 256):  # many rows a level at a time, so that loads overlap
-        n_moving = min(256, n_rows - start)
-        for i in range(n_moving):
-            moving[i], reached[start + i] = start + i, 0
-        while n_moving and tree[0, CHILD]:
-            still = np.uint64(0)
-            for i in range(n_moving):
-                row = moving[i]
-                node = np.uint32(reached[row])
-                code = codes[np.uint64(tree[node, TEST] >> COLUMN_SHIFT), np.uint64(first + row)]
-                passes = tree[node, np.uint64(MASK + (code >> 6))] >> (code & 63) & 1
-                if code == MISSING and not passes:
-                    continue
-                child = np.uint32(tree[node, CHILD] + 1 - passes)
-                reached[row], moving[still] = child, row
-                still += np.uint64(tree[child, CHILD] != 0)
-            n_moving = np.int64(still)
-
-
-@kernel
-def trace_paths(
-    forest: np.ndarray,  # trees end to end, with PARENT and CHILD shifted to match
-    nodes: np.ndarray,  # int64
-    starts: np.ndarray,  # out: int64 (nodes + 1,)
-    tests: np.ndarray,  # out: int64 (enough,)
-    hashes: np.ndarray,  # out: int64 (nodes,), equal for equal sets of tests
-    overlaps: np.ndarray,  # out: bool (nodes,), whether a column has several sets of categories
-) -> None:
-    """The tests that lead to each node, by column, without those that a later one implies."""
-    end = 0
-    for index in range(len(nodes)):
-        node, start = nodes[index], end
-        starts[index], hashes[index], overlaps[index] = start, 0, False
-        while forest[node, PARENT] >= 0:
-            parent = forest[node, PARENT]
-            test = forest[parent, TEST] + (node - forest[parent, CHILD] << KIND_SHIFT)
-            node, kind = parent, test >> KIND_SHIFT & 0xFF
-            implied = False
-            for later in tests[start:end]:
-                if (later ^ test) >> COLUMN_SHIFT == 0:
-                    later_kind = later >> KIND_SHIFT & 0xFF
-                    implied |= kind > UNKNOWN or later_kind == AMONG or kind == later_kind < AMONG
-                    overlaps[index] |= not implied and kind >= AMONG
-            if implied:
-                continue
-            position = end  # flipping the kind's last bit puts a lower bound before the upper
-            while position > start and tests[position - 1] ^ FLIP > test ^ FLIP:
-                tests[position] = tests[position - 1]
-                position -= 1
-            tests[position] = test
-            end += 1
-            mixed = (test ^ test >> 29) * 0x2545F4914F6CDD1D
-            hashes[index] += (mixed ^ mixed >> 32) * 0x2545F4914F6CDD1D
-    starts[len(nodes)] = end
-
-
-@kernel
-def add_votes(votes: np.ndarray, reached: np.ndarray, totals: np.ndarray) -> None:
-    """Add the `votes` (nodes, classes) of the node that each row reached to its `totals`."""
-    for row in range(len(reached)):
-        node = np.uint32(reached[row])
-        for label in range(totals.shape[1]):
-            totals[row, label] += votes[node, label]

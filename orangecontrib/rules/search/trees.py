@@ -5,7 +5,9 @@ node's TEST go to its CHILD, the others to the node after that; a leaf's CHILD i
 four words with a bit for each code that passes.
 """
 
+import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,37 @@ FIELDS = MASK + 4
 MAX_DEPTH = 40
 SHARES_OF_A_ROW = 8  # a row with an unknown value is shared among branches in eighths
 PREFERENCE = 1.25  # how much more a preferred column's gain counts
+MANY_COLUMNS, MANY_ROWS = 100, 1000
+MAX_HISTOGRAM_CELLS = 1 << 19
+
+
+class Scratch(NamedTuple):
+    """The arrays in which a tree is grown. Kernels that allocate take long to compile."""
+
+    lists: np.ndarray  # rows and their weights, twice; their labels; links between them
+    histograms: np.ndarray  # (columns, 256, classes), or one for all columns if that is too large
+    by_class: np.ndarray  # the two sides of a split; the node's totals; its classes renumbered
+    bins: np.ndarray
+    marks: np.ndarray  # a bit for each bin
+    offers: np.ndarray  # by column: gain, gain ratio, share of the left branch
+    tests: np.ndarray  # by column
+    stack: np.ndarray  # node, start and end in `lists`, depth
+
+    @classmethod
+    def of(cls, capacity: int, n_columns: int, n_classes: int) -> "Scratch":
+        lists = np.empty((6, capacity + 256), dtype=np.uint32)
+        lists[5, :256] = 0
+        slots = n_columns if n_columns * 256 * n_classes <= MAX_HISTOGRAM_CELLS else 1
+        return cls(
+            lists,
+            np.empty((slots, 256, n_classes), dtype=np.int32),
+            np.empty((4, n_classes), dtype=np.int64),
+            np.zeros(256, dtype=np.int64),
+            np.zeros(4, dtype=np.uint64),
+            np.empty((n_columns, 3)),
+            np.empty(n_columns, dtype=np.int64),
+            np.empty((MAX_DEPTH + 2, 4), dtype=np.int64),
+        )
 
 
 class TreeGrower:
@@ -29,7 +62,8 @@ class TreeGrower:
         self.least = max(round(min_leaf * self.unit), 1)
         self.favour = np.where(binned.preferred, PREFERENCE, 1.0)
         amounts = np.arange(max(sample_size * self.unit + 2, 256), dtype=float)
-        self.xlogx = amounts * np.log2(np.maximum(amounts, 1))
+        # Rounded in binary, so that sums of these are exact in any order and ties are ties.
+        self.xlogx = np.rint(amounts * np.log2(np.maximum(amounts, 1)) * 2**20) / 2**20
         self.max_nodes = 2 * min(sample_size * self.unit // self.least, 2 * binned.n_rows) + 1
         self.z = NormalDist().inv_cdf(1 - confidence) if confidence else 0.0
 
@@ -40,23 +74,29 @@ class TreeGrower:
         data = self.binned
         tree = np.empty((self.max_nodes, FIELDS), dtype=np.int64)
         errors = np.empty((self.max_nodes, 2))
+        # Among hundreds of columns some split always gains by chance, and with many rows such
+        # splits would go on for long. So there, naming the column costs too.
+        costly = len(columns) > MANY_COLUMNS and data.n_rows > MANY_ROWS
+        column_cost = self.unit * math.log2(len(columns)) if costly else 0.0
         size = tree_kernels.grow(
-            *(data.codes, data.categorical, self.favour, data.y, data.n_classes, columns),
-            *(sample, self.unit, self.least, MAX_DEPTH, self.xlogx),
-            *(tree, errors),
+            *(data.codes, data.n_bins, data.categorical, self.favour, data.y, columns),
+            *(sample, self.unit, self.least, column_cost, self.xlogx, tree, errors),
+            # A row that is shared among branches takes a unit to each.
+            *Scratch.of(len(self.xlogx), len(columns), data.n_classes),
         )
         if self.confidence:
-            size = tree_kernels.prune(tree[:size], errors, self.confidence, self.z)
+            moved_to = np.empty(size, dtype=np.int64)
+            size = tree_kernels.prune(tree[:size], errors, self.confidence, self.z, moved_to)
         return tree[:size].copy()
 
 
 def route(tree: np.ndarray, codes: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
     """Int32 (rows,): the leaf of each row, or the node whose column it does not know."""
-    from orangecontrib.rules.search import tree_kernels
+    from orangecontrib.rules.search import path_kernels
 
     span = range(codes.shape[1])[rows]
     reached = np.empty(len(span), dtype=np.int32)
-    tree_kernels.route(tree, codes, span.start, reached)
+    path_kernels.route(tree, codes, span.start, np.empty(256, dtype=np.uint32), reached)
     return reached
 
 

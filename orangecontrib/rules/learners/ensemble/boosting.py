@@ -32,11 +32,18 @@ class PoolSettings:
     max_sample: int = MAX_SAMPLE
 
 
+# A node's summary. With classes balanced: the commonest, its weight, and that of all. Without:
+# the weight of all, and whether the class that the tree gave the node is the commonest.
+LEADER, LEAD, MASS, ROWS, BACKED = range(5)
+
+
 class Member(NamedTuple):
-    """An accepted tree."""
+    """An accepted tree. Its counts are sparse, since a leaf holds few of many classes."""
 
     tree: np.ndarray
-    counts: np.ndarray  # float64 (nodes, classes): the training rows that end at each node
+    summary: np.ndarray  # float64 (nodes, 5), of the training rows that pass through each
+    cells: np.ndarray  # int64: leaf * classes + class, where there are training rows
+    amounts: np.ndarray  # float64: those rows
     say: float  # log((1 - e) / e)
 
 
@@ -48,12 +55,25 @@ class Round(NamedTuple):
     weights: np.ndarray
     sample: np.ndarray
     columns: np.ndarray
-    member: Member
+    tree: np.ndarray
+    counts: np.ndarray  # (nodes, classes)
     wrong: np.ndarray
     error: float
     cutoff: float
     factor: float
     weights_after: np.ndarray
+
+
+def make_member(
+    tree: np.ndarray, counts: np.ndarray, balance: np.ndarray, say: float, n_rows: int
+) -> Member:
+    """`counts` has the rows, at most `n_rows`, that end at each node; it is changed."""
+    from orangecontrib.rules.learners.ensemble.boosting_kernels import summarise
+
+    room = min(counts.size, n_rows) + 1
+    summary, cells, amounts = np.empty((len(tree), 5)), np.empty(room, np.int64), np.empty(room)
+    size = summarise(tree, counts, balance, summary, cells, amounts)
+    return Member(tree, summary, cells[:size][::-1].copy(), amounts[:size][::-1].copy(), say)
 
 
 def class_balance(binned: Binned, balance: bool) -> np.ndarray:
@@ -109,7 +129,8 @@ class _Booster:
         cap = min(settings.max_sample, max(affordable, MIN_SAMPLE_CAP))
         self.sample_size = int(min(max(round(binned.w.sum()), 2), cap))
         self.grower = TreeGrower(binned, self.sample_size, settings.min_leaf, settings.confidence)
-        self.start = binned.w * class_balance(binned, settings.balance)[binned.y]
+        self.balance = class_balance(binned, settings.balance)
+        self.start = binned.w * self.balance[binned.y]
         self.start /= self.start.sum()
         self.preferred = np.flatnonzero(binned.preferred)
         self.n_present = np.count_nonzero(binned.class_weights())
@@ -133,12 +154,13 @@ class _Booster:
             reached = route(tree, data.codes)
             error = kernels.judge(tree, reached, data.y, data.w, weights, wrong, counts)
             accepted, factor = error < self.cutoff, self._factor(error)
-            member, changed = Member(tree, counts, -math.log(factor)), np.empty(data.n_rows)
+            member = make_member(tree, counts, self.balance, -math.log(factor), data.n_rows)
+            changed = np.empty(data.n_rows)
             effective = kernels.reweight(weights, wrong, error, factor, data.w, changed)
             if self.watch is not None:
                 drawn = number, weights is self.start, weights, sample // self.grower.unit, columns
                 after = changed if accepted else weights
-                self.watch(Round(*drawn, member, wrong, error, self.cutoff, factor, after))
+                self.watch(Round(*drawn, tree, counts, wrong, error, self.cutoff, factor, after))
             yield member if accepted and len(tree) > 1 else None
             goes_on = accepted and error > 0 and effective >= MIN_EFFECTIVE_ROWS
             weights = changed if goes_on else self.start
@@ -180,6 +202,7 @@ def _outstanding_columns(binned: Binned) -> np.ndarray:
         binned.y,
         binned.w,
         binned.class_weights(),
+        np.zeros((binned.n_classes + 1, 256)),
         scores,
     )
     columns = np.flatnonzero(scores > OUTSTANDING * by_chance)

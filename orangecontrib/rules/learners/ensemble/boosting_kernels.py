@@ -3,7 +3,8 @@
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel
-from orangecontrib.rules.search.trees import LABEL
+from orangecontrib.rules.learners.ensemble.boosting import BACKED, LEAD, LEADER, MASS, ROWS
+from orangecontrib.rules.search.trees import CHILD, LABEL
 
 
 @kernel
@@ -45,6 +46,55 @@ def judge(
 
 
 @kernel
+def summarise(
+    tree: np.ndarray,
+    counts: np.ndarray,  # (nodes, classes) that end at each node; become those that pass through it
+    balance: np.ndarray,  # (classes,)
+    summary: np.ndarray,  # out: (nodes, 5), as `boosting.Member` describes it and the next two
+    cells: np.ndarray,  # out: int64 (enough,)
+    amounts: np.ndarray,  # out: (enough,)
+) -> int:
+    """Returns the number of cells."""
+    n_classes, n_cells = len(balance), 0
+    for node in range(len(tree) - 1, -1, -1):
+        child, leader, lead, mass, rows, most = tree[node, CHILD], 0, 0.0, 0.0, 0.0, 0.0
+        for label in range(n_classes):
+            count = counts[node, label]
+            if child:
+                count += counts[child, label] + counts[child + 1, label]
+                counts[node, label] = count
+            else:
+                cells[n_cells], amounts[n_cells] = node * n_classes + label, count
+                n_cells += count > 0
+            weight = count * balance[label]
+            leader = label if weight > lead else leader
+            lead, mass, rows, most = (
+                max(lead, weight),
+                mass + weight,
+                rows + count,
+                max(most, count),
+            )
+        summary[node, LEADER], summary[node, LEAD], summary[node, MASS] = leader, lead, mass
+        summary[node, ROWS] = rows
+        summary[node, BACKED] = counts[node, tree[node, LABEL]] == most > 0
+    return n_cells
+
+
+@kernel
+def add_votes(
+    starts: np.ndarray,  # int64 (nodes + 1,): each node's span in `labels` and `votes`
+    labels: np.ndarray,  # int64
+    votes: np.ndarray,
+    reached: np.ndarray,  # int32 (rows,)
+    totals: np.ndarray,  # in and out: (rows, classes)
+) -> None:
+    for row in range(len(reached)):
+        node = np.uint32(reached[row])
+        for cell in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            totals[row, np.uint64(labels[cell])] += votes[cell]
+
+
+@kernel
 def reweight(
     weights: np.ndarray,
     wrong: np.ndarray,
@@ -69,23 +119,26 @@ def best_chi_squares(
     y: np.ndarray,
     w: np.ndarray,
     sizes: np.ndarray,  # (classes,)
+    counts: np.ndarray,  # scratch: (classes + 1, 256) zeros
     scores: np.ndarray,  # out: (columns,), the best of any threshold or category for any class
 ) -> None:
-    counts, masses, total = np.zeros((len(sizes), 256)), np.zeros(256), 0.0
+    masses, total = counts[-1], 0.0
     for size in sizes:
         total += size
     for column in range(len(codes)):
         for row in range(len(y)):
             counts[y[row], codes[column, row]] += w[row]
             masses[codes[column, row]] += w[row]
-        adding = 0.0 if categorical[column] else 1.0
-        for label in range(len(sizes)):
+        adding, best = 0.0 if categorical[column] else 1.0, 0.0
+        for label in range(1 if len(sizes) == 2 else len(sizes)):  # two mirror each other
             share, own, rows = sizes[label] / total, 0.0, 0.0
             for code in range(n_bins[column]):
                 own, rows = adding * own + counts[label, code], adding * rows + masses[code]
-                counts[label, code] = 0
                 # One row more in the variance, or a lone row of a rare class would stand out.
-                variance = rows * (1 - rows / total) * share * (1 - share) + 1
-                scores[column] = max(scores[column], (own - rows * share) ** 2 / variance)
-        for code in range(n_bins[column]):
-            masses[code] = 0
+                variance = rows * (total - rows) * (share * (1 - share) / total) + 1
+                score = (own - rows * share) ** 2 / variance
+                best = score if score > best else best
+        scores[column] = best
+        for label in range(len(counts)):
+            for code in range(n_bins[column]):
+                counts[label, code] = 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from orangecontrib.rules.core.bits import pack_rows
 from orangecontrib.rules.learners.ensemble import points_kernels as kernels
+from orangecontrib.rules.learners.ensemble.boosting import LEAD, LEADER, MASS
 from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, obeys_directions, take_paths
 from orangecontrib.rules.learners.ensemble.workbench import make_workbench
 from orangecontrib.rules.search.trees import PREFERENCE
@@ -171,15 +172,15 @@ def _candidates(
     depth = max(4, int(np.log2(data.n_classes)) + 2)
     nodes = np.concatenate([np.empty(0, dtype=np.int64), *pool.levels[1 : depth + 1]])
     paths = pool.paths(nodes)
-    lengths, counts = np.diff(paths.starts), pool.counts[nodes] * pool.balance
-    labels, sizes = counts.argmax(axis=1), counts.sum(axis=1)
+    lengths, summary = np.diff(paths.starts), pool.summary[nodes]
+    labels, sizes = summary[:, LEADER].astype(np.int64), summary[:, MASS]
     usable = (lengths <= MAX_CONDITIONS) & ~paths.overlaps & (sizes > 0)
     usable &= obeys_directions(data, paths, labels)
     chosen = np.flatnonzero(usable)
     chosen = chosen[np.unique(paths.hashes[chosen], return_index=True)[1]]
 
     share, size = shares[labels[chosen]], sizes[chosen]
-    excess = np.maximum(counts[chosen].max(axis=1, initial=0) - size * share, 0)
+    excess = np.maximum(summary[chosen, LEAD] - size * share, 0)
     spread = size * share * (1 - share) * np.maximum(1 - size / data.w.sum(), 0)
     promise = excess**2 / (spread + RIDGE) * WORTHS[lengths[chosen]]
     room = CANDIDATES * max(data.n_classes // 4, 1)

@@ -32,7 +32,7 @@ def narrator(
         before, draws = by_table_row(step.weights), by_table_row(step.sample)
         observer(Sampled(step.number, before, draws, names, step.restarted))
         accepted = step.error < step.cutoff
-        tree, counts, _ = step.member
+        tree, counts = step.tree, step.counts
         leaves = np.flatnonzero(tree[:, CHILD] == 0)
         largest = leaves[np.argsort(-counts[leaves].sum(axis=1), kind="stable")[:MAX_LEAVES_TOLD]]
         rules = tuple(

@@ -6,16 +6,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import gather_spans
 from orangecontrib.rules.learners.ensemble.boosting import (
+    BACKED,
     MAX_SAMPLE,
+    ROWS,
     Member,
     PoolSettings,
     Round,
     boost,
     class_balance,
+    make_member,
 )
 from orangecontrib.rules.search.binned import (
     ABOVE,
@@ -73,15 +77,19 @@ class Pool:
         return depths
 
     @cached_property
-    def counts(self) -> np.ndarray:
-        """The training rows of each class that pass through each node."""
-        counts = np.concatenate(
-            [np.empty((0, self.binned.n_classes)), *(m.counts for m in self.members)]
-        )
-        for level in self.levels[:0:-1]:
-            first = level[: len(level) // 2]
-            counts[self.forest[first, PARENT]] += counts[first] + counts[first + 1]
-        return counts
+    def summary(self) -> np.ndarray:
+        """As in `Member`."""
+        return np.concatenate([np.empty((0, 5)), *(member.summary for member in self.members)])
+
+    @cached_property
+    def leaf_counts(self) -> sp.csr_array:
+        """(nodes, classes): the training rows in each leaf."""
+        n_nodes, n_classes = self.offsets[-1], self.binned.n_classes
+        cells = [m.cells + offset * n_classes for m, offset in zip(self.members, self.offsets)]
+        nodes, labels = np.divmod(np.concatenate([np.empty(0, np.int64), *cells]), n_classes)
+        amounts = np.concatenate([[], *(member.amounts for member in self.members)])
+        starts = np.append(0, np.bincount(nodes, minlength=n_nodes).cumsum())
+        return sp.csr_array((amounts, labels, starts), (n_nodes, n_classes))
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -91,22 +99,19 @@ class Pool:
         Each other leaf casts its tree's say, split by its counts. Counting every row, in the
         sample or not, pulls all votes towards large classes; the factor `rarity` offsets that.
         """
-        nodes = np.flatnonzero(self.forest[:, CHILD] == 0)
-        counts, labels = self.counts[nodes], self.forest[nodes, LABEL]
-        own = counts[np.arange(len(nodes)), labels]
-        voting = (own > 0) & (own == counts.max(axis=1, initial=0))
+        nodes = np.flatnonzero((self.forest[:, CHILD] == 0) & (self.summary[:, BACKED] > 0))
         if (self.binned.rises_for != NO_DIRECTION).any():
-            voting &= obeys_directions(self.binned, self.paths(nodes), labels)
+            labels = self.forest[nodes, LABEL]
+            nodes = nodes[obeys_directions(self.binned, self.paths(nodes), labels)]
         sizes = self.binned.class_weights()
         rarity = np.sqrt((1 - sizes / sizes.sum()) * self.balance)
         says = np.repeat([member.say for member in self.members], np.diff(self.offsets))
         weights = np.zeros(len(self.forest))
-        nodes = nodes[voting]
-        weights[nodes] = says[nodes] * rarity[labels[voting]] / counts.sum(axis=1)[voting]
+        weights[nodes] = says[nodes] * rarity[self.forest[nodes, LABEL]] / self.summary[nodes, ROWS]
         return weights
 
     def paths(self, nodes: np.ndarray) -> Paths:
-        from orangecontrib.rules.search.tree_kernels import trace_paths
+        from orangecontrib.rules.search.path_kernels import trace_paths
 
         paths = Paths(
             np.empty(len(nodes) + 1, dtype=np.int64),
@@ -121,14 +126,16 @@ class Pool:
         self, codes: np.ndarray, progress: Progress = SILENT, rows: slice = slice(None)
     ) -> np.ndarray:
         """Float64 (rows, classes) for any `codes` of the same binning, such as held-out rows."""
-        from orangecontrib.rules.search.tree_kernels import add_votes
+        from orangecontrib.rules.learners.ensemble.boosting_kernels import add_votes
 
         totals = np.zeros((len(range(codes.shape[1])[rows]), self.binned.n_classes))
+        counts = self.leaf_counts
+        starts, labels = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
+        votes = counts.data * self.weights.repeat(np.diff(starts))
         for index, member in enumerate(self.members):
             progress(index / len(self.members))
-            own = slice(*self.offsets[index : index + 2])
-            votes = self.counts[own] * self.weights[own, None]
-            add_votes(votes, route(member.tree, codes, rows), totals)
+            reached = route(member.tree, codes, rows)
+            add_votes(starts[self.offsets[index] :], labels, votes, reached, totals)
         totals[~totals.any(axis=1)] = self.binned.class_weights()
         return totals / totals.sum(axis=1, keepdims=True)
 
@@ -172,8 +179,8 @@ def single_tree(binned: Binned, settings: PoolSettings) -> Pool:
     sample = np.ceil(binned.w * min(MAX_SAMPLE / binned.w.sum(), 1)).astype(np.int64)
     grower = TreeGrower(binned, int(sample.sum()), settings.min_leaf, settings.confidence)
     tree = grower.grow(sample * grower.unit, np.arange(binned.n_columns))
-    member = Member(tree, np.zeros((len(tree), binned.n_classes)), 1.0)
-    return Pool(binned, [member], np.ones(binned.n_classes))
+    even, uncounted = np.ones(binned.n_classes), np.zeros((len(tree), binned.n_classes))
+    return Pool(binned, [make_member(tree, uncounted, even, 1.0, 0)], even)
 
 
 def take_paths(paths: Paths, chosen: np.ndarray) -> Paths:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 from Orange.data import Table
 
 from orangecontrib.rules.core.conditions import Op, Term, simplify
@@ -11,6 +12,7 @@ from orangecontrib.rules.core.model import RuleModel, default_smoothing
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.core.rules import Rule, RuleTable, gather_spans
 from orangecontrib.rules.core.storage import COUNT_DECIMALS
+from orangecontrib.rules.learners.ensemble.boosting import ROWS
 from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, take_paths
 from orangecontrib.rules.search.binned import (
     AMONG,
@@ -68,11 +70,12 @@ def _rule_table(pool: Pool) -> RuleTable:
     paths = pool.paths(leaves)
     _, first, same = np.unique(paths.hashes + pool.forest[leaves, LABEL], True, True)
     weights = np.bincount(same, pool.weights[leaves], len(first))  # equal rules vote as one
-    sizes = pool.counts[leaves[first]].sum(axis=1)
+    sizes = pool.summary[leaves[first], ROWS]
     order = np.lexsort((first, -sizes, -(weights * sizes).round(9)))
     leaves, paths = leaves[first[order]], take_paths(paths, first[order])
 
     terms, starts, members = _terms(binned, paths)
+    counts = pool.leaf_counts[leaves]
     scale = 10.0 ** (WEIGHT_DIGITS - 1 - np.floor(np.log10(weights[order])))
     return RuleTable(
         binned.domain.class_var.values,
@@ -80,7 +83,10 @@ def _rule_table(pool: Pool) -> RuleTable:
         starts,
         members,
         binned.classes[pool.forest[leaves, LABEL]].astype(np.int32),
-        binned.widen(pool.counts[leaves].round(COUNT_DECIMALS)),
+        sp.csr_array(
+            (counts.data.round(COUNT_DECIMALS), binned.classes[counts.indices], counts.indptr),
+            (len(leaves), len(binned.domain.class_var.values)),
+        ).toarray(),
         np.rint(weights[order] * scale) / scale,
         np.zeros(len(leaves), dtype=bool),
     )
