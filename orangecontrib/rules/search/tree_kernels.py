@@ -234,8 +234,16 @@ def grow(
                 sides[0, label] = totals[label]
             if width * present > CELLS_A_ROW * size and not categorical[column]:
                 after, left, test, n_bins = best_threshold_of_few(
-                    values, node_rows, node_weights, node_labels,
- links, marks, sides, present, least, xlogx,,
+                    values,
+                    node_rows,
+                    node_weights,
+                    node_labels,
+                    links,
+                    marks,
+                    sides,
+                    present,
+                    least,
+                    xlogx,
                 )
             else:
                 histogram = histograms[position * keeps]
