@@ -17,6 +17,7 @@ from orangecontrib.rules.core.language.scanning import scan, with_plain_line_end
 from orangecontrib.rules.core.language.syntax import RuleTextError
 from orangecontrib.rules.core.progress import Cancelled, Progress
 from tests.core.test_reading import DOMAIN, SAMPLE
+from tests.memory import memory_cap
 
 
 def error_in(text, domain=DOMAIN):
@@ -164,7 +165,7 @@ def test_limits(monkeypatch):
 
     deepest = RuleModel.from_text(nested(syntax.MAX_NESTING), DOMAIN)
     assert RuleModel.from_text(deepest.to_text(), DOMAIN).rules == deepest.rules
-    assert "nest more than 32" in str(error_in(nested(100_000)))
+    assert "nest more than 32" in str(error_in(nested(10_000)))
     monkeypatch.setattr(syntax, "MAX_STATEMENT_WORDS", 1000)
     assert "over 1,000 words" in str(error_in("IF " + "x > 1 AND " * 1000))
     monkeypatch.setattr(syntax, "MAX_CHARACTERS", 1000)
@@ -173,8 +174,29 @@ def test_limits(monkeypatch):
 
 @pytest.mark.parametrize("filler", ["a", "a ", "1,", '"', "\\", " ", "1", "is ", "'\\"])
 def test_a_huge_word_gets_a_short_message(filler):
-    assert len(str(error_in(f"IF x > {filler * 200_000} THEN yes"))) < 400
-    assert len(str(error_in(f"FORMAT {filler * 200_000}"))) < 400
+    for word in filler * 3000, filler * 200_000:
+        assert len(str(error_in(f"IF x > {word} THEN yes"))) < 400
+        assert len(str(error_in(f"FORMAT {word}"))) < 400
+        assert len(str(error_in(f"FORMAT 0.{word}"))) < 400
+
+
+@pytest.mark.parametrize(
+    ("before", "filler", "times", "cause"),
+    [
+        ("", "\r", 3_000_000, "over 1,000,000 lines"),
+        ("", "IF x > 1 THEN yes\n", 1_100_000, "over 1,000,000 lines"),
+        ("\n\nIF ", "ab ", 3_000_000, "Line 3: This line has over"),
+        ("IF x > ", "1", 100_000, "over 10,000 characters"),
+        ("IF ", "\ufdfa", 100_000, "over 10,000 characters"),  # each normalises to 18
+        ("", "#\n", 900_000, "Line 900002"),
+        ("FORMAT ", "9", 30, "newer"),
+    ],
+)
+def test_oversized_text_is_refused_in_little_memory(before, filler, times, cause):
+    text = f"{before}{filler * times}\n?"
+    error_in("?")  # builds the parser
+    with memory_cap(15):
+        assert cause in str(error_in(text))
 
 
 def test_reading_can_be_cancelled_inside_a_rule():

@@ -1,9 +1,9 @@
 """The file that holds a network."""
 
 import base64
+import gzip
 import hashlib
 import json
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pytest
 from Orange.data import DiscreteVariable, Domain, Table, TimeVariable
 
 from orangecontrib.rules import RulesISLearner
-from orangecontrib.rules.learners.rulesis import compartments
+from orangecontrib.rules.learners.rulesis import compartments, network_file
 from orangecontrib.rules.learners.rulesis.antibodies import notation
 from orangecontrib.rules.learners.rulesis.network_file import (
     NetworkFileError,
@@ -19,6 +19,7 @@ from orangecontrib.rules.learners.rulesis.network_file import (
     save_network,
 )
 from tests.learners.test_rulesis_memory import sparse
+from tests.memory import memory_cap
 from tests.tables import awkward_table, concept_table
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "concept-v1.immune"
@@ -34,6 +35,11 @@ def resealed(lines, header=None, packed=None):
     head = lines[2] if header is None else json.dumps(header)
     body = lines[3] if packed is None else base64.b64encode(packed).decode()
     return "\n".join([*lines[:2], head, body, hashlib.sha256((head + body).encode()).hexdigest()])
+
+
+def with_header(text, **changes):
+    lines = text.splitlines()
+    return resealed(lines, json.loads(lines[2]) | changes)
 
 
 def test_the_sample_opens_and_knows_its_rows():
@@ -94,20 +100,29 @@ def test_line_ends_blank_lines_and_a_bom_change_nothing(path):
         (lambda text: text.replace("blue", "bleu"), "changed"),
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: text + text, "follows its end"),
-        (lambda text: text.replace('"rows": 60', '"rows": 60000000000'), "too large"),
-        (lambda text: text.replace('"rows": 60', '"rows": 6000000'), "cut short"),
-        (lambda text: text.replace('{"features', "[" * 100_000), "damaged"),
+        (lambda text: text.replace('{"features', "[" + "[]," * 1_000_000), "changed"),
+        (lambda text: text.replace("AAAA", "A" * 60_000_000, 1), "changed"),
         (lambda text: text.replace('{"features', "x" * 17_000_000), "too large"),
+        (lambda text: gzip.compress(text.encode()), "not a RULES-IS memory"),
+        (lambda text: with_header(text, rows=60_000_000_000), "sizes are wrong"),
+        (lambda text: resealed(text.replace('{"features', "[" * 100_000).split("\n")), "damaged"),
     ],
 )
 def test_other_files_are_refused_with_the_cause_in_little_memory(path, spoil, cause):
-    path.write_text(spoil(SAMPLE.read_text()))
-    tracemalloc.start()
-    with pytest.raises(NetworkFileError, match=cause):
+    content = spoil(SAMPLE.read_text())
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    with memory_cap(50), pytest.raises(NetworkFileError, match=cause):
         load_network(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 50 << 20
+
+
+def test_limits_and_chunks(monkeypatch):
+    expected = notation(load_network(SAMPLE))
+    monkeypatch.setattr(network_file, "CHUNK", 64)
+    assert notation(load_network(SAMPLE)) == expected
+    for limit, cause in ("MAX_RULES", "over 2 rules"), ("MAX_BYTES", "too large"):
+        monkeypatch.setattr(network_file, limit, 2)
+        with pytest.raises(NetworkFileError, match=cause):
+            load_network(SAMPLE)
 
 
 def test_damaged_bytes_are_refused_or_harmless(path):

@@ -1,6 +1,7 @@
 """Decisions on their way through CSV files and spreadsheets."""
 
 import csv
+import gzip
 import io
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from orangecontrib.rules.review import decision_files
 from orangecontrib.rules.review.decision_files import read_decisions
 from orangecontrib.rules.review.records import from_literals
 from orangecontrib.rules.review.session import ReviewSession
+from tests.memory import memory_cap
 from tests.review.making import named, sample_session, statuses
 from tests.tables import AWKWARD_NAMES, table
 
@@ -66,11 +68,12 @@ def test_the_sample_file_still_finds_its_rows(iris):
         written([[name.upper() for name in CELLS[0]], *CELLS[1:]]),
         written([[f" {cell} " for cell in row] for row in CELLS]),
         TEXT.replace("Iris-virginica", "iris-VIRGINICA").replace("exclude", "Exclude"),
+        TEXT.replace("Iris-virginica", "Ｉｒｉｓ-virginica"),
         TEXT.replace("'", ""),
         edited(2, "Time", "1/2/27 4:09 PM"),
         pd.read_csv(SAMPLE).to_csv(sep=";", decimal=","),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_as_spreadsheets_save_it_reads_the_same(load, text):
     assert load(text) == read_decisions(SAMPLE)
@@ -105,20 +108,24 @@ def test_names_come_back_whole_and_stay_inert(tmp_path, name):
         (edited(4, "New class", ""), "Line 4: .* needs a new class"),
         (edited(2, "Note", "x" * 20_000), "Line 2: a cell has over"),
         (TEXT + "," * 200_000, "Line 7 has over"),
-        (TEXT + '"' + "x\n" * 100_000, "Line"),
+        (TEXT + '"' + "x\n" * 100_000, "Line 7 has over"),
+        (TEXT + '"\n' + ('"' + ",ab" * 30_000 + ',"\n') * 30, "Line 7 has over"),
+        (gzip.compress(TEXT.encode(), mtime=0), "UTF-8"),
         (edited(3, "Key", CELLS[1][-1]), "Line 3: the key is not that of row '71'"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
-def test_a_bad_file_is_refused_with_the_cause(load, content, cause):
-    with pytest.raises(ValueError, match=cause):
+def test_a_bad_file_is_refused_with_the_cause_in_little_memory(load, content, cause):
+    with memory_cap(10), pytest.raises(ValueError, match=cause):
         load(content)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 100), ("MAX_DECISIONS", 4)])
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_BYTES", 100), ("MAX_LINES", 4), ("MAX_DECISIONS", 4)]
+)
 def test_a_file_past_the_limits_is_refused(load, monkeypatch, limit, value):
     monkeypatch.setattr(decision_files, limit, value)
-    with pytest.raises(ValueError, match="larger than|at most"):
+    with pytest.raises(ValueError, match="larger than|over 4 lines|at most"):
         load(TEXT)
 
 

@@ -7,18 +7,19 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from Orange.data import DiscreteVariable
 
 from orangecontrib.rules.core.cells import to_cell
 from orangecontrib.rules.core.files import save_text
+from orangecontrib.rules.core.language.lexicon import loosely
 from orangecontrib.rules.review.decisions import MAX_DECISIONS, LabelDecision
 from orangecontrib.rules.review.records import Record, from_record, one_line, to_record
 
 MAX_BYTES = 64 << 20
-MAX_LINE = 100_000
+MAX_LINES = 10 * MAX_DECISIONS
+MAX_ROW = 100_000  # characters; under the limit of `csv` for one cell
 LINES_BEFORE_HEADER = 20
 HEADER = Record("Target", "Old class", "Decision", "New class", "Note", "Reviewer", "State", "Key")
 ROW = "Row"
@@ -57,67 +58,74 @@ def read_decisions(
 
     With `target`, names that differ from its own in letter case or spaces are put right.
     """
-    with Path(path).open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+    if os.path.getsize(path) > MAX_BYTES:
         raise ValueError(f"The file is larger than {MAX_BYTES >> 20} MB.")
-    lines = _lines(io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline=""))
     try:
-        return list(_decisions(lines, target))
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            return list(_decisions(_Lines(file), target))
     except UnicodeDecodeError:
         raise ValueError("The file is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
 
 
-def _lines(file: io.TextIOWrapper) -> Iterator[str]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-        if len(line) == MAX_LINE:
-            raise ValueError(f"Line {number} has over {MAX_LINE:,} characters.")
-        if number > 10 * MAX_DECISIONS:
-            raise ValueError(f"The file has over {10 * MAX_DECISIONS:,} lines.")
-        yield line
+class _Lines:
+    """A file's lines, within limits. Quoted line ends let one row run over many."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._number = file, 0
+        self.start_row()
+
+    def start_row(self) -> None:
+        self.first, self._room = self._number + 1, MAX_ROW
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self._file.readline(self._room + 1):
+            self._number, self._room = self._number + 1, self._room - len(line)
+            if self._room < 0:
+                raise ValueError(f"Line {self.first} has over {MAX_ROW:,} characters.")
+            if self._number > MAX_LINES:
+                raise ValueError(f"The file has over {MAX_LINES:,} lines.")
+            yield line
+
+    def rows(self, delimiter: str) -> Iterator[list[str]]:
+        """The remaining rows that are not blank; `first` is the latest one's line."""
+        self.start_row()
+        for cells in csv.reader(self, delimiter=delimiter, skipinitialspace=True):
+            if "".join(cells).strip():
+                yield cells
+            self.start_row()
 
 
-def _decisions(lines: Iterator[str], target: DiscreteVariable | None) -> Iterator[LabelDecision]:
-    header_line, delimiter, positions = _find_header(lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _decisions(lines: _Lines, target: DiscreteVariable | None) -> Iterator[LabelDecision]:
+    delimiter, positions = _find_header(lines)
     spelling = _Spelling(target)
-    line, count = header_line + 1, 0
-    for cells in _naming_the_line(reader, header_line):
-        if any(map(str.strip, cells)):
-            if (count := count + 1) > MAX_DECISIONS:
-                raise ValueError(f"A review holds at most {MAX_DECISIONS:,} decisions.")
-            row, *fields = (_unguard(cells[p]) if p < len(cells) else "" for p in positions)
-            try:
-                decision = from_record(spelling.mend(Record(*fields)))
-            except ValueError as error:
-                raise ValueError(f"Line {line}: {error}.") from None
-            # Sorting some columns without the others would move decisions to other rows.
-            if re.sub(r"[.,]0{1,2}$|\D", "", row) != str(decision.row_number):
-                raise ValueError(f"Line {line}: the key is not that of row '{row[:20]}'.")
-            yield decision
-        line = header_line + reader.line_num + 1
+    for count, cells in enumerate(lines.rows(delimiter)):
+        if count == MAX_DECISIONS:
+            raise ValueError(f"A review holds at most {MAX_DECISIONS:,} decisions.")
+        row, *fields = (_unguard(cells[p]) if p < len(cells) else "" for p in positions)
+        try:
+            decision = from_record(spelling.mend(Record(*fields)))
+        except ValueError as error:
+            raise ValueError(f"Line {lines.first}: {error}.") from None
+        # Sorting some columns without the others would move decisions to other rows.
+        if re.sub(r"[.,]0{1,2}$|\D", "", row) != str(decision.row_number):
+            raise ValueError(f"Line {lines.first}: the key is not that of row '{row[:20]}'.")
+        yield decision
 
 
-def _naming_the_line(reader: Any, lines_before: int) -> Iterator[list[str]]:
-    try:
-        yield from reader
-    except csv.Error as error:
-        raise ValueError(f"Line {lines_before + reader.line_num}: {error}.") from None
-
-
-def _find_header(lines: Iterator[str]) -> tuple[int, str, list[int]]:
-    """The header's line number, its delimiter, and where it has the row and a `Record`."""
+def _find_header(lines: _Lines) -> tuple[str, list[int]]:
+    """The header's delimiter, and where it has the row and a `Record`."""
     needed = [ROW, *HEADER]
-    for number, line in enumerate(islice(lines, LINES_BEFORE_HEADER), 1):
+    for line in islice(lines, LINES_BEFORE_HEADER):
+        lines.start_row()
         for delimiter in ",;\t":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [_fold(cell.replace("_", " ")) for cell in cells]
-            if sum(_fold(name) in names for name in needed) > len(needed) // 2:
+            names = [loosely(cell.replace("_", " ")) for cell in cells]
+            if sum(loosely(name) in names for name in needed) > len(needed) // 2:
                 for name in needed:
-                    if (count := names.count(_fold(name))) != 1:
+                    if (count := names.count(loosely(name))) != 1:
                         amount = "more than one" if count else "no"
                         raise ValueError(f"The file has {amount} column '{name}'.")
-                return number, delimiter, [names.index(_fold(name)) for name in needed]
+                return delimiter, [names.index(loosely(name)) for name in needed]
     raise ValueError(f"This is not a file of decisions: it lacks the columns {', '.join(needed)}.")
 
 
@@ -129,20 +137,16 @@ class _Spelling:
         self._exact = set(target.values if target else ())
         self._folded: dict[str, str | None] = {}
         for name in self._exact:
-            self._folded[_fold(name)] = None if _fold(name) in self._folded else name
+            self._folded[loosely(name)] = None if loosely(name) in self._folded else name
 
     def mend(self, record: Record) -> Record:
-        if _fold(record.target) != _fold(self._target):
+        if loosely(record.target) != loosely(self._target):
             return record
         old, new = self._class(record.old), self._class(record.new)
         return record._replace(target=self._target, old=old, new=new)
 
     def _class(self, name: str) -> str:
-        return name if name in self._exact else self._folded.get(_fold(name)) or name
-
-
-def _fold(text: str) -> str:
-    return " ".join(text.casefold().split())
+        return name if name in self._exact else self._folded.get(loosely(name)) or name
 
 
 def _guard(text: str) -> str:

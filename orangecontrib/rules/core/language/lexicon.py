@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 
@@ -43,7 +44,7 @@ KEYWORDS = {
     "_FAVOURS": _keyword("favou?rs"),
 }
 OPERATOR = "<=|>=|==|!=|<>|[≤≥≠<>=]"
-NUMBER = re.compile(r"[-+−]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+−]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 _PLAIN = re.compile(r"[^\W\d][\w.+/%-]*(?: [\w.+/%-]+)*")
 _BARE = re.compile(BARE)
@@ -73,6 +74,11 @@ def unquote(quoted: str) -> str:
         return chr(int(match[1], 16)) if match[1] else _UNESCAPES.get(match[2], match[0])
 
     return re.sub(r"\\(?:u\{((?:10|[0-9a-f])?[0-9a-f]{1,4})\}|(.))", restore, quoted[1:-1])
+
+
+def loosely(name: str) -> str:
+    """What stays of a name whatever its case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("’", "'").split())
 
 
 def number_text(value: float) -> str:

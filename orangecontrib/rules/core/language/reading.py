@@ -14,7 +14,7 @@ from orangecontrib.rules.core.conditions import Condition, Op, Term, Tune, leave
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.language.lexicon import FORMAT_VERSION
-from orangecontrib.rules.core.language.resolving import Names, Resolver, number, spelled
+from orangecontrib.rules.core.language.resolving import Names, Resolver, number, shown, spelled
 from orangecontrib.rules.core.language.scanning import with_plain_line_ends
 from orangecontrib.rules.core.language.slips import explained
 from orangecontrib.rules.core.language.syntax import NEWER_FORMAT, Node, RuleTextError, parse
@@ -147,6 +147,10 @@ class _Reader:
         self.smoothing: float | None = None
         self.known_terms: dict[Term, Term] = {}
         self.stop = 0
+        # Guidance by column; a dict of None is an ordered set.
+        self.listed: dict[str, dict[str, None]] = {"never": {}, "prefer": {}}
+        self.cuts: dict[str, set[float]] = {}
+        self.directions: dict[str, str] = {}
 
     def read(self, statement: Node) -> None:
         self.stop = statement.end
@@ -157,6 +161,12 @@ class _Reader:
             nothing = (0.0,) * len(self.text.domain.class_var.values)
             prior = self.text.settings.get("prior", nothing)
             self.text.settings["smoothing"] = spread(self.smoothing, prior)
+        self.text.guidance = Knowledge(
+            never=tuple(self.listed["never"]),
+            prefer=tuple(self.listed["prefer"]),
+            cuts={column: tuple(sorted(points)) for column, points in self.cuts.items()},
+            directions=self.directions,
+        )
         return self.text
 
     def use_original_units(self) -> None:
@@ -183,31 +193,25 @@ class _Reader:
         self.text.default_place = Place(keyword.line, end, end, keyword.start_pos, self.stop)
 
     def read_columns(self, keyword: Token, listed: Node) -> None:
-        kind = keyword.type.lower()
-        names = [self.resolver.column(word).name for word in listed.parts]
-        names = [*getattr(self.text.guidance, kind), *names]
-        self._guide(**{kind: tuple(dict.fromkeys(names))})
-        if both := set(self.text.guidance.never) & set(self.text.guidance.prefer):
-            raise RuleTextError.at(keyword, f"'{min(both)}' is both preferred and never used.")
+        for name in (self.resolver.column(word).name for word in listed.parts):
+            self.listed[keyword.type.lower()][name] = None
+            if all(name in names for names in self.listed.values()):
+                raise RuleTextError.at(keyword, f"'{name}' is both preferred and never used.")
 
     def read_cuts(self, _: Token, word: Token, listed: Node) -> None:
         variable = self._numeric_column(word)
-        cuts = self.text.guidance.cuts
-        points = {*cuts.get(variable.name, ()), *(number(w, variable) for w in listed.parts)}
-        self._guide(cuts={**cuts, variable.name: tuple(sorted(points))})
+        self.cuts.setdefault(variable.name, set()).update(number(w, variable) for w in listed.parts)
 
     def read_direction(self, _: Token, word: Token, *outcome: Any) -> None:
         name, target = self._numeric_column(word).name, self.resolver.target(*outcome)
-        directions = self.text.guidance.directions
-        if directions.get(name, target) != target:
-            raise RuleTextError.at(word, f"Higher '{name}' favours '{directions[name]}' already.")
-        self._guide(directions={**directions, name: target})
+        if (earlier := self.directions.setdefault(name, target)) != target:
+            raise RuleTextError.at(word, f"Higher '{name}' favours '{earlier}' already.")
 
     def read_setting(self, keyword: Token, value: Any) -> None:
         name = spelled(keyword).upper()
         if self.text.rules or self.text.default or name in self.settings_seen:
             raise RuleTextError.at(keyword, f"{name} may stand once, above the rules.")
-        if name == "UNITS" and self.text.guidance:
+        if name == "UNITS" and any([self.cuts, self.directions, *self.listed.values()]):
             raise RuleTextError.at(keyword, "UNITS must stand above all that names a column.")
         self.settings_seen.add(name)
         takes_word = name in ("FORMAT", "UNITS", "DECIDE BY")
@@ -224,7 +228,7 @@ class _Reader:
             case "FORMAT" if number(value) > FORMAT_VERSION:
                 raise RuleTextError.at(value, NEWER_FORMAT)
             case "FORMAT" if number(value) not in range(1, FORMAT_VERSION + 1):
-                raise RuleTextError.at(value, f"There is no format '{spelled(value)}'.")
+                raise RuleTextError.at(value, f"There is no format '{shown(value)}'.")
             case "UNITS":
                 Names(["original"], "There are no units").find(value)
                 self.use_original_units()
@@ -284,12 +288,9 @@ class _Reader:
             raise RuleTextError.at(word, f"'{variable.name}' is categorical, not numeric.")
         return variable
 
-    def _guide(self, **changes: Any) -> None:
-        self.text.guidance = replace(self.text.guidance, **changes)
-
     def _require(self, decision: Decision, word: Token) -> None:
         if self.text.decision != decision:
-            raise RuleTextError.at(word, f"'{spelled(word)}' needs DECIDE BY {decision} above it.")
+            raise RuleTextError.at(word, f"'{shown(word)}' needs DECIDE BY {decision} above it.")
 
     def _check_before_default(self, keyword: Token) -> None:
         if self.text.default is not None:
@@ -300,7 +301,7 @@ def _amount(word: Token, least: float) -> float:
     amount = number(word)
     if not least <= amount <= _LARGEST_AMOUNT:
         raise RuleTextError.at(
-            word, f"'{spelled(word)}' is too {'small' if amount < least else 'large'}."
+            word, f"'{shown(word)}' is too {'small' if amount < least else 'large'}."
         )
     return amount
 

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,7 +18,7 @@ from orangecontrib.rules.core.conditions import (
     Tune,
     any_of,
 )
-from orangecontrib.rules.core.language.lexicon import NUMBER, read_value, unquote
+from orangecontrib.rules.core.language.lexicon import NUMBER, loosely, read_value, unquote
 from orangecontrib.rules.core.language.syntax import Node, RuleTextError
 
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "=", "is": "=", "is not": "!="}
@@ -38,12 +37,8 @@ def operator(word: Token) -> Op:
     return Op(_SPELLINGS.get(spelling, spelling))
 
 
-def _shown(word: Token) -> str:
+def shown(word: Token) -> str:
     return spelled(word)[:_MAX_NAME_SHOWN]
-
-
-def loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("’", "'").split())
 
 
 class Names:
@@ -65,10 +60,10 @@ class Names:
     def find(self, word: Token) -> str:
         fitting = self.fitting(spelled(word))
         if len(fitting) > 1:
-            reason = f"'{_shown(word)}' could be any of {_listed(fitting)}. Spell it exactly."
+            reason = f"'{shown(word)}' could be any of {_listed(fitting)}. Spell it exactly."
             raise RuleTextError.at(word, reason)
         if not fitting:
-            reason, suggestion = f"{self._complaint} '{_shown(word)}'.", self._nearest(_shown(word))
+            reason, suggestion = f"{self._complaint} '{shown(word)}'.", self._nearest(shown(word))
             if not suggestion and 1 < len(self._exact) <= _MAX_NAMES_LISTED:
                 reason += f" Choose from {_listed(sorted(self._exact))}."
             raise RuleTextError.at(word, reason, suggestion)
@@ -87,32 +82,32 @@ def _listed(names: list[str]) -> str:
 
 
 def number(word: Token, variable: Variable | None = None) -> float:
-    text, shown = spelled(word), _shown(word)
+    text, short = spelled(word), shown(word)
     value = read_value(text, variable)
     if variable is not None and variable.is_time:
         if variable.have_time and not variable.have_date and value is None:
-            raise RuleTextError.at(word, f"'{shown}' is not a time such as 14:30.")
+            raise RuleTextError.at(word, f"'{short}' is not a time such as 14:30.")
         # A bare year or time of day would be read as a moment of 1970.
         if value is None or (variable.have_date and _PART_OF_DATE.fullmatch(text)):
-            reason = f"'{shown}' is not a date such as 2024-01-31 or 2024-01-31 14:30."
+            reason = f"'{short}' is not a date such as 2024-01-31 or 2024-01-31 14:30."
             raise RuleTextError.at(word, reason)
     if value is not None:
         return value
-    if _COMMA_NUMBER.fullmatch(shown):
+    if _COMMA_NUMBER.fullmatch(short):
         reason = (
-            f"'{shown}' may have a decimal comma. Write a decimal point, no thousands "
+            f"'{short}' may have a decimal comma. Write a decimal point, no thousands "
             "separator, and a space after a comma between two numbers."
         )
         is_decimal = re.fullmatch(r"[-+−]?\d+,(\d\d?|\d{4,})", text)
         raise RuleTextError.at(word, reason, fix=text.replace(",", ".") if is_decimal else "")
     if NUMBER.fullmatch(text):
-        raise RuleTextError.at(word, f"'{shown}' is too large.")
-    if re.fullmatch(r"[-+−]?\d{1,3}([ '’.]\d{3})+", shown):
-        raise RuleTextError.at(word, f"Write '{shown}' without a thousands separator.")
-    if (start := NUMBER.match(shown)) and re.fullmatch(r" ?[^\d\s]+", shown[start.end() :]):
-        reason = f"'{shown}' is not a number. Write it as the column has it, without a unit."
+        raise RuleTextError.at(word, f"'{short}' is too large.")
+    if re.fullmatch(r"[-+−]?\d{1,3}([ '’.]\d{3})+", short):
+        raise RuleTextError.at(word, f"Write '{short}' without a thousands separator.")
+    if (start := NUMBER.match(short)) and re.fullmatch(r" ?[^\d\s]+", short[start.end() :]):
+        reason = f"'{short}' is not a number. Write it as the column has it, without a unit."
         raise RuleTextError.at(word, reason)
-    raise RuleTextError.at(word, f"'{shown}' is not a number.")
+    raise RuleTextError.at(word, f"'{short}' is not a number.")
 
 
 def _split_at_commas(word: Any) -> list[Token]:
@@ -149,7 +144,7 @@ class Resolver:
         variable = self.domain.class_var
         if sign is None or second is None:
             if spelled(first) == variable.name and variable.name not in variable.values:
-                raise RuleTextError.at(first, f"Name the class, as in '{_shown(first)} = ...'.")
+                raise RuleTextError.at(first, f"Name the class, as in '{shown(first)} = ...'.")
             return self.category(first, variable)
         Names([variable.name], f"The target is '{variable.name}', not").find(first)
         if operator(sign) != Op.EQ:
@@ -174,7 +169,7 @@ class Resolver:
         if isinstance(word, Token) and word.lower() in ("true", "false"):
             return () if word.lower() == "true" else (AnyOf(()),)
         if isinstance(word, Token) and not self._is_column(word) and self._is_value(word):
-            reason = f"'{_shown(word)}' needs its column. Write x = a OR x = b, or x in (a, b)."
+            reason = f"'{shown(word)}' needs its column. Write x = a OR x = b, or x in (a, b)."
             raise RuleTextError.at(word, reason)
         name = self.column(word).name
         raise RuleTextError.at(word, f"'{name}' needs a comparison, such as = or >.")

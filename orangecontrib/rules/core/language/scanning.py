@@ -48,7 +48,9 @@ class Word(NamedTuple):
 
 def with_plain_line_ends(text: str) -> str:
     """The text that all positions refer to."""
-    return re.sub("\r\n?|[\u2028\u2029]", "\n", text)
+    for line_end in "\r\n", "\r", "\u2028", "\u2029":
+        text = text.replace(line_end, "\n")
+    return text
 
 
 def scan(text: str, start: int = 0, end: int | None = None, inside: bool = False) -> Iterator[Word]:

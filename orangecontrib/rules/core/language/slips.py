@@ -11,14 +11,14 @@ from typing import NamedTuple
 from Orange.data import Domain
 
 from orangecontrib.rules.core.language import lexicon
-from orangecontrib.rules.core.language.resolving import loosely
+from orangecontrib.rules.core.language.lexicon import loosely
 from orangecontrib.rules.core.language.scanning import Word, code
 from orangecontrib.rules.core.language.syntax import NEWER_FORMAT, RuleTextError
 
 _LONGEST_LINE = 5_000
 _MISSPELT_THEN = "THEN is misspelt."
 _RANGE = "Write a range as 2 <= x <= 5."
-_FORMAT = re.compile(r"^[ \t\ufeff]*format[ \t]+([0-9]{1,9})\s*$", re.IGNORECASE | re.MULTILINE)
+_FORMAT = re.compile(r"^[ \t\ufeff]*format[ \t]+([0-9]{1,99})\s*$", re.IGNORECASE | re.MULTILINE)
 
 
 class _Slip(NamedTuple):
@@ -71,8 +71,8 @@ def explained(error: RuleTextError, text: str, domain: Domain | None = None) -> 
     if version and int(version[1]) > lexicon.FORMAT_VERSION:
         line_number = text.count("\n", 0, version.start(1)) + 1
         return RuleTextError(NEWER_FORMAT, line_number, 1, len(version[0].rstrip()))
-    line = text.split("\n", error.line)[error.line - 1]
-    if len(line) > _LONGEST_LINE or error.is_certain:
+    line = "" if error.is_certain else text.split("\n", error.line)[error.line - 1]
+    if not 0 < len(line) <= _LONGEST_LINE:
         return error
     words = code(line)
     names = list(_names(domain))

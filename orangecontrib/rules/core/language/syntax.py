@@ -15,6 +15,9 @@ from orangecontrib.rules.core.language.scanning import with_plain_line_ends
 from orangecontrib.rules.core.progress import SILENT, Progress
 
 MAX_CHARACTERS = 100_000_000
+MAX_LINES = 1_000_000
+MAX_LINE_CHARACTERS = 2_000_000
+MAX_WORD_CHARACTERS = 10_000
 MAX_NESTING = 32
 MAX_STATEMENT_WORDS = 100_000
 
@@ -118,9 +121,7 @@ def _parser() -> Lark:
 
 def parse(text: str, receive: Callable[[Node], None], progress: Progress = SILENT) -> None:
     """Hand each statement to `receive`. Positions count every kind of line end as one character."""
-    if len(text) > MAX_CHARACTERS:
-        raise RuleTextError(f"The text is longer than {MAX_CHARACTERS:,} characters.")
-    text = with_plain_line_ends(text)
+    text = _within_limits(text)
     parser = _parser().parse_interactive(text)
     depth = length = 0
     taken: Any = None  # the last word that the parser has accepted
@@ -136,11 +137,7 @@ def parse(text: str, receive: Callable[[Node], None], progress: Progress = SILEN
         for word in parser.lexer_thread.lex(parser.parser_state):
             depth += (word.type == "LPAR") - (word.type == "RPAR")
             length += 1
-            if depth > MAX_NESTING:
-                reason = f"Brackets nest more than {MAX_NESTING} deep."
-                raise RuleTextError.at(word, reason).certainly()
-            if length > MAX_STATEMENT_WORDS:
-                reason = f"A rule has over {MAX_STATEMENT_WORDS:,} words."
+            if reason := _excess(word, depth, length):
                 raise RuleTextError.at(word, reason).certainly()
             if not length % 1000:
                 progress(word.end_pos / len(text))
@@ -151,6 +148,33 @@ def parse(text: str, receive: Callable[[Node], None], progress: Progress = SILEN
         raise _described(error, text, taken, _accepted(parser)) from None
     finally:
         _receiver.reset(reset)
+
+
+def _within_limits(text: str) -> str:
+    """The text with plain line ends. The lexer cannot be stopped within a line."""
+    if len(text) > MAX_CHARACTERS:
+        raise RuleTextError(f"The text is longer than {MAX_CHARACTERS:,} characters.").certainly()
+    text = with_plain_line_ends(text)
+    if text.count("\n") > MAX_LINES:
+        raise RuleTextError(f"The text has over {MAX_LINES:,} lines.").certainly()
+    start = 0
+    while len(text) - start > MAX_LINE_CHARACTERS:
+        end = text.rfind("\n", start, start + MAX_LINE_CHARACTERS + 1)
+        if end < 0:
+            reason = f"This line has over {MAX_LINE_CHARACTERS:,} characters."
+            raise RuleTextError(reason, text.count("\n", 0, start) + 1).certainly()
+        start = end + 1
+    return text
+
+
+def _excess(word: Token, depth: int, n_words: int) -> str:
+    if depth > MAX_NESTING:
+        return f"Brackets nest more than {MAX_NESTING} deep."
+    if n_words > MAX_STATEMENT_WORDS:
+        return f"A rule has over {MAX_STATEMENT_WORDS:,} words."
+    if len(word) > MAX_WORD_CHARACTERS:
+        return f"A name or number has over {MAX_WORD_CHARACTERS:,} characters."
+    return ""
 
 
 def _accepted(parser: Any) -> set[str]:

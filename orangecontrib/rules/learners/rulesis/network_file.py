@@ -10,7 +10,8 @@ import json
 import math
 import os
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, TextIO
 
 import numpy as np
 import scipy.sparse as sp
@@ -35,7 +36,8 @@ SIGNATURE, VERSION = "Orange3-Rules immune network, version", 1
 NOTICE = "This file holds the training rows. Share it only as you would share the data."
 MAX_HEADER = 16 << 20  # characters
 MAX_BYTES = 1 << 30  # of arrays; about 3 million rows of 30 columns
-CHUNK = 1 << 24  # characters decoded between two chances to cancel
+MAX_RULES = 100_000  # simplified ones
+CHUNK = 1 << 22  # characters decoded between two chances to cancel
 
 
 class NetworkFileError(ValueError):
@@ -60,7 +62,7 @@ def save_network(network: Network, path: str | os.PathLike[str]) -> None:
     arrays = [data.Y, data.W, network.state]
     arrays += [X.indptr, X.indices, X.data] if sp.issparse(X) else [X]
     layout, head = _layout(header), json.dumps(header)
-    _check_size(layout, head)
+    _check_size(_n_bytes(layout), head)
     packed = b"".join(np.asarray(a, dtype).tobytes() for a, (dtype, _) in zip(arrays, layout))
     body = base64.b64encode(packed).decode()
     seal = hashlib.sha256(head.encode())
@@ -82,33 +84,43 @@ def load_network(path: str | os.PathLike[str], progress: Progress = SILENT) -> N
         raise NetworkFileError("The file is damaged: its parts do not fit together.") from None
 
 
-def _read(file: Any, progress: Progress) -> tuple[dict[str, Any], bytearray]:
-    def next_line(limit: int) -> str:
-        lines = (file.readline(limit + 1).strip() for _ in range(10))  # editors add blank ones
-        return next(filter(None, lines), "")
-
-    signature = re.fullmatch(rf"{SIGNATURE} (\d+)", next_line(100))
+def _read(file: TextIO, progress: Progress) -> tuple[dict[str, Any], bytearray]:
+    """Two passes, so that damage is found before anything is built from the file."""
+    signature = re.fullmatch(rf"{SIGNATURE} (\d+)", _next_line(file, 100).strip())
     if signature is None:
         raise NetworkFileError("This is not a RULES-IS memory.")
     if int(signature[1]) > VERSION:
         raise NetworkFileError("This memory was saved by a newer Orange3-Rules. Update the add-on.")
-    next_line(1000)
-    head = next_line(MAX_HEADER)
-    _check_size([], head)
-    header = json.loads(head)
-    n_characters = -(-_check_size(_layout(header), head) // 3) * 4
-    _require(n_characters <= os.fstat(file.fileno()).st_size, "it is cut short")
-    seal, packed = hashlib.sha256(head.encode()), bytearray()
-    for start in range(0, n_characters, CHUNK):
-        progress(start / n_characters)
-        wanted = min(CHUNK, n_characters - start)
-        chunk = (file.read(wanted) if start else next_line(wanted - 1)).encode()
-        _require(len(chunk) == wanted, "it is cut short")
+    _next_line(file, 1000)
+    head = _next_line(file, MAX_HEADER + 1).strip()
+    n_characters = os.fstat(file.fileno()).st_size - len(head)
+    _check_size((n_characters - CHUNK) * 3 // 4, head)
+
+    def body(stage: Progress) -> Iterator[bytes]:
+        piece, n_read = _next_line(file, CHUNK), 0
+        while piece:
+            stage((n_read := n_read + len(piece)) / n_characters)
+            yield piece.strip().encode()
+            piece = "" if piece.endswith("\n") else file.readline(CHUNK)
+
+    start, seal = file.tell(), hashlib.sha256(head.encode())
+    for chunk in body(progress.part(0, 0.4)):
         seal.update(chunk)
+    sealed = _next_line(file, 100).strip() == seal.hexdigest()
+    _require(sealed, "it was changed or cut short after saving")
+    _require(not _next_line(file, 100), "something follows its end")
+
+    file.seek(start)
+    header, packed = json.loads(head), bytearray()
+    for chunk in body(progress.part(0.4, 1)):
         packed += base64.b64decode(chunk, validate=True)
-    _require(next_line(100) == seal.hexdigest(), "it was changed or cut short after saving")
-    _require(not next_line(100), "something follows its end")
+    _require(len(packed) == _n_bytes(_layout(header)), "its sizes are wrong")
     return header, packed
+
+
+def _next_line(file: TextIO, limit: int) -> str:
+    lines = (file.readline(limit) for _ in range(10))  # editors add blank ones
+    return next(filter(str.strip, lines), "")
 
 
 def _layout(header: dict[str, Any]) -> list[tuple[np.dtype, int]]:
@@ -122,24 +134,31 @@ def _layout(header: dict[str, Any]) -> list[tuple[np.dtype, int]]:
     return [*layout, (whole, n_rows + 1), (whole, n_stored), (real, n_stored)]
 
 
-def _check_size(layout: list[tuple[np.dtype, int]], head: str) -> int:
-    size = sum(dtype.itemsize * length for dtype, length in layout)
-    if size > MAX_BYTES or len(head) > MAX_HEADER:
+def _n_bytes(layout: list[tuple[np.dtype, int]]) -> int:
+    return sum(dtype.itemsize * length for dtype, length in layout)
+
+
+def _check_size(n_bytes: int, head: str) -> None:
+    if n_bytes > MAX_BYTES or len(head) > MAX_HEADER:
         raise NetworkFileError(
             f"The memory is too large: a file holds {MAX_BYTES >> 20:,} MB of rows "
             f"and {MAX_HEADER >> 20} MB of names at most."
         )
-    return size
 
 
 def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> Network:
-    domain = Domain(list(map(_variable, header["features"])), _variable(header["target"]))
+    features = []
+    for description in header["features"]:
+        progress(0)
+        features.append(_variable(description))
+    domain = Domain(features, _variable(header["target"]))
     arrays, offset = [], 0
     for dtype, length in _layout(header):
         arrays.append(np.frombuffer(packed, dtype, length, offset).astype(dtype.newbyteorder("=")))
         offset += dtype.itemsize * length
-    y, weights, state, *features = arrays
-    X = _features(features, len(y), domain)
+    packed.clear()  # the arrays are copies
+    y, weights, state, *cells = arrays
+    X = _features(cells, len(y), domain)
     _require(np.isin(y, np.arange(len(domain.class_var.values))).all(), "a class is unknown")
     _require(((weights > 0) & (weights < 1e300)).all(), "a weight is impossible")
     _check_state(state, y)
@@ -223,9 +242,10 @@ def _describe_rule(rule: Rule) -> list[Any]:
 
 def _digest(stored: dict[str, Any], domain: Domain) -> Digest:
     variables = {variable.name: variable for variable in domain.attributes}
-    rules = []
+    _require(len(stored["rules"]) <= MAX_RULES, f"it has over {MAX_RULES:,} rules")
+    rules, classes = [], set(domain.class_var.values)
     for target, conditions in stored["rules"]:
-        _require(target in domain.class_var.values, "a class is unknown")
+        _require(target in classes, "a class is unknown")
         parts = (_condition(variables[name], Op(op), value) for name, op, value in conditions)
         rules.append(Rule(tuple(parts), target))
     scales = {variables[name].name: _number(scale) for name, scale in stored["scales"].items()}
