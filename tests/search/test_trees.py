@@ -1,6 +1,7 @@
 """The C4.5 kernels against a naive split search and hand calculations."""
 
 from itertools import combinations
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from orangecontrib.rules.search import tree_kernels
+from orangecontrib.rules.search import tree_kernels, trees
 from orangecontrib.rules.search.binned import MISSING, split_test
 from orangecontrib.rules.search.binning import bin_table
 from orangecontrib.rules.search.trees import (
@@ -70,6 +71,48 @@ def test_rows_reach_the_leaf_whose_path_they_pass(seed, confidence):
         np.testing.assert_array_equal(binned.cover(path(tree, leaf)), reached == leaf)
 
 
+@given(st.integers(0, 1000), st.sampled_from([0, 0.1]))
+def test_inherited_histograms_give_the_tree_that_counting_anew_does(seed, missing):
+    binned = bin_table(concept_table(1500, seed, noise=0.2, missing=missing))
+    fields = [CHILD, PARENT, LABEL]
+    with patch.object(trees, "MAX_HISTOGRAM_CELLS", 0):
+        counted = grow(binned)
+    inherited, inner = grow(binned), counted[:, CHILD] > 0
+    np.testing.assert_array_equal(inherited[:, fields], counted[:, fields])
+    np.testing.assert_array_equal(inherited[inner, TEST], counted[inner, TEST])
+
+
+@given(st.integers(0, 1000), st.integers(2, 12), st.integers(1, 200))
+def test_thresholds_found_by_rows_and_by_bins_are_the_same(seed, n_classes, n_rows):
+    rng = np.random.default_rng(seed)
+    values = rng.choice(np.r_[0:256:5], n_rows).astype(np.uint8)  # the last is MISSING
+    weights, labels = rng.integers([[1], [0]], [[4], [n_classes]], (2, n_rows), dtype=np.uint32)
+    histogram = np.zeros((256, n_classes), dtype=np.int32)
+    np.add.at(histogram, (values, labels), weights)
+    xlogx = TreeGrower(bin_table(concept_table(50, 0)), 800, 2, 0).xlogx
+    bins = np.flatnonzero(histogram[:MISSING].any(axis=1))
+    known, everyone = (np.array([part.sum(axis=0)] * 2) for part in (histogram[:-1], histogram))
+    scratch = Scratch.of(n_rows, 1, n_classes)
+    by_bins = tree_kernels.best_threshold(
+        histogram, np.append(bins, [0, 0]), len(bins), known, n_classes, 2, xlogx
+    )
+    *by_rows, n_bins = tree_kernels.best_threshold_of_few(
+        *(values, np.arange(n_rows, dtype=np.uint32), weights, labels),
+        *(scratch.lists[5], scratch.marks, everyone, n_classes, 2, xlogx),
+    )
+    assert n_bins == len(bins)
+    assert tuple(by_rows) == by_bins or by_rows[0] == by_bins[0] == np.inf
+    np.testing.assert_array_equal(everyone[0], known[0])
+
+
+def test_rows_are_routed_alike_in_blocks_and_from_any_start():
+    binned = bin_table(concept_table(500, 0, noise=0.2, missing=0.1))
+    tree = grow(binned)
+    with patch.object(trees, "ROUTED_ROWS", 7):
+        in_blocks = route(tree, binned.codes, slice(33, 400))
+    np.testing.assert_array_equal(in_blocks, route(tree, binned.codes)[33:400])
+
+
 def test_categories_split_as_a_set_without_dummy_columns():
     codes = np.arange(600) % 6
     binned = bin_table(table({"c": (codes, tuple("abcdef"))}, np.isin(codes, [1, 4])))
@@ -84,7 +127,7 @@ def test_unknown_rows_are_shared_among_branches():
     grower, errors = TreeGrower(binned, 48, 2, 0), np.zeros((9, 2))
     size = tree_kernels.grow(
         *(binned.codes, binned.n_bins, binned.categorical, grower.favour, binned.y, np.arange(1)),
-        *(binned.w.astype(np.int64) * 8, 8, 16, 0.0, grower.xlogx),
+        *(binned.w.astype(np.int64) * 8, 8, 16, 0, 0.0, grower.xlogx),
         *(np.zeros((9, FIELDS), dtype=np.int64), errors, *Scratch.of(len(grower.xlogx), 1, 2)),
     )
     assert errors[:size].tolist() == [[48, 12], [36, 1.5], [12, 1.5]]

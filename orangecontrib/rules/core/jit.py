@@ -12,7 +12,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Kernels that call each other share a module, since the cache misses edits in other files.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # unused, and slow to compile
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable folder for the cache

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import Domain, Table, Variable
+from Orange.data import DiscreteVariable, Domain, Table, Variable
 
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
@@ -131,7 +131,9 @@ class _Columns:
     ) -> None:
         self.variables = [domain.attributes[source] for source in sources.tolist()]
         self.y, self.w, self.given_cuts = y, w, known.cuts
-        self.categorical = np.array([v.is_discrete for v in self.variables], dtype=bool)
+        self.categorical = np.array(
+            [isinstance(v, DiscreteVariable) for v in self.variables], dtype=bool
+        )
         self.special = self.categorical | np.isin(sources, _positions(domain, known.cuts))
         self.codes = np.empty((len(sources), len(y)), dtype=np.uint8)
         self.edges = np.zeros((len(sources), min(len(y), MISSING), 2))
@@ -157,7 +159,8 @@ class _Columns:
             values = values[numeric] if len(numeric) < len(values) else values
             numeric += block.start
             filled = self.codes[numeric], self.edges[numeric], self.n_bins[numeric]
-            bin_columns(values, values.argsort(axis=1), self.y, self.w, *filled)
+            scratch = [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
+            bin_columns(values, values.argsort(axis=1), self.y, self.w, *filled, *scratch)
             self.codes[numeric], self.edges[numeric], self.n_bins[numeric] = filled
             for column in numeric[self.special[numeric]].tolist():
                 highest = self.edges[column, : max(self.n_bins[column] - 1, 0), 1]

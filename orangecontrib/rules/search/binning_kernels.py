@@ -18,14 +18,14 @@ def bin_columns(
     codes: np.ndarray,  # out: uint8 (columns, rows)
     edges: np.ndarray,  # out: float64 (columns, most bins, 2), each bin's least and greatest value
     n_bins: np.ndarray,  # out: int32 (columns,)
+    ordered: np.ndarray,  # scratch from here on, by row: float64
+    ends: np.ndarray,  # int64, of each group of equal values in `ordered`
+    labels: np.ndarray,  # int32
+    mass: np.ndarray,  # float64
 ) -> None:
     """A bin for each distinct value if they fit, else bins of about equal weight. Long runs of
     one class stay whole then, so that clean boundaries are kept exactly."""
     n_rows, most = values.shape[1], edges.shape[1]
-    ordered = np.empty(n_rows)
-    ends = np.empty(n_rows, dtype=np.int64)
-    labels = np.empty(n_rows, dtype=np.int32)
-    mass = np.empty(n_rows)
     for column in range(len(values)):
         n_groups = 0
         for position in range(n_rows):

@@ -14,27 +14,40 @@ def route(
     tree: np.ndarray,
     codes: np.ndarray,
     first: int,
-    moving: np.ndarray,  # scratch: uint32, for so many rows a level at a time that loads overlap
+    lists: np.ndarray,  # scratch: uint32 (2, rows in a block); a node deals from one to the other
+    spans: np.ndarray,  # scratch: int64 (nodes, 3), each node's list, start and end
     reached: np.ndarray,  # out: int32, the last node of each row from `first` on
 ) -> None:
-    n_rows = len(reached)
-    for start in range(0, n_rows, len(moving)):
-        n_moving = min(len(moving), n_rows - start)
-        for i in range(n_moving):
-            moving[i], reached[start + i] = start + i, 0
-        while n_moving and tree[0, CHILD]:
-            still = np.uint64(0)
-            for i in range(n_moving):
-                row = moving[i]
-                node = np.uint32(reached[row])
-                code = codes[np.uint64(tree[node, TEST] >> COLUMN_SHIFT), np.uint64(first + row)]
-                passes = tree[node, np.uint64(MASK + (code >> 6))] >> (code & 63) & 1
+    for block in range(0, len(reached), lists.shape[1]):
+        size = min(lists.shape[1], len(reached) - block)
+        for i in range(size):
+            lists[0, i] = block + i
+        spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, size
+        for node in range(len(tree)):
+            side, start, end, child = (
+                spans[node, 0],
+                spans[node, 1],
+                spans[node, 2],
+                tree[node, CHILD],
+            )
+            rows, dealt = lists[side], lists[1 - side]
+            if child == 0:
+                for i in range(np.uint64(start), np.uint64(end)):
+                    reached[rows[i]] = node
+                continue
+            values, mask = codes[tree[node, TEST] >> COLUMN_SHIFT, first:], tree[node, MASK:]
+            low, high = start, end
+            for i in range(np.uint64(start), np.uint64(end)):
+                row = rows[i]
+                code = values[row]
+                passes = mask[np.uint64(code >> 6)] >> (code & 63) & 1
                 if code == MISSING and not passes:
+                    reached[row] = node
                     continue
-                child = np.uint32(tree[node, CHILD] + 1 - passes)
-                reached[row], moving[still] = child, row
-                still += np.uint64(tree[child, CHILD] != 0)
-            n_moving = np.int64(still)
+                dealt[np.uint64(low)] = dealt[np.uint64(high - 1)] = row
+                low, high = low + passes, high + passes - 1
+            spans[child, 0], spans[child, 1], spans[child, 2] = 1 - side, start, low
+            spans[child + 1, 0], spans[child + 1, 1], spans[child + 1, 2] = 1 - side, high, end
 
 
 @kernel

@@ -22,7 +22,6 @@ ONE = np.uint64(1)
 ZERO = np.int64(0)  # a literal 0 would compile the kernels that it is passed to twice
 HEADS = np.uint64(256)
 EMPTY_SET = 0xFFFFFFFF
-CELLS_A_ROW = 3  # a histogram with more cells than this for each row is slower than sorting
 INHERITING_ROWS = 64
 
 
@@ -161,6 +160,7 @@ def grow(
     sample: np.ndarray,  # int64 (rows,): units of weight
     unit: int,  # units in one row
     least: int,
+    tolerated: int,  # weight of other classes in a node that is not split
     column_cost: float,
     xlogx: np.ndarray,  # x log2(x), up to the sample's sum
     tree: np.ndarray,  # out: int64 (enough, FIELDS)
@@ -216,7 +216,7 @@ def grow(
         entropy, present = entropy + xlogx[total], present if inherits else n_local
         tree[node, CHILD], tree[node, LABEL] = 0, top
         errors[node, 0], errors[node, 1] = total / unit, (total - sides[0, top]) / unit
-        if sides[0, top] == total or total < 2 * least or depth == max_depth:
+        if total - sides[0, top] <= tolerated or total < 2 * least or depth == max_depth:
             continue
         if n_nodes + 2 > len(tree):
             continue
@@ -232,7 +232,7 @@ def grow(
             values, width, kind = codes[column], widths[column], AT_MOST
             for label in range(present):
                 sides[0, label] = totals[label]
-            if width * present > CELLS_A_ROW * size and not categorical[column]:
+            if width * present > size and not categorical[column]:  # more cells than rows
                 after, left, test, n_bins = best_threshold_of_few(
                     values,
                     node_rows,

@@ -20,6 +20,7 @@ SHARES_OF_A_ROW = 8  # a row with an unknown value is shared among branches in e
 PREFERENCE = 1.25  # how much more a preferred column's gain counts
 MANY_COLUMNS, MANY_ROWS = 100, 1000
 MAX_HISTOGRAM_CELLS = 1 << 19
+ROUTED_ROWS = 1 << 16  # at a time, so that they stay in the cache
 
 
 class Scratch(NamedTuple):
@@ -60,6 +61,8 @@ class TreeGrower:
         self.binned, self.confidence = binned, confidence
         self.unit = SHARES_OF_A_ROW if binned.codes.max(initial=0) == MISSING else 1
         self.least = max(round(min_leaf * self.unit), 1)
+        # So few rows can lead in no leaf, and pruning would undo any split that they cause.
+        self.tolerated = self.least // 2 if confidence else 0
         self.favour = np.where(binned.preferred, PREFERENCE, 1.0)
         amounts = np.arange(max(sample_size * self.unit + 2, 256), dtype=float)
         # Rounded in binary, so that sums of these are exact in any order and ties are ties.
@@ -80,7 +83,8 @@ class TreeGrower:
         column_cost = self.unit * math.log2(len(columns)) if costly else 0.0
         size = tree_kernels.grow(
             *(data.codes, data.n_bins, data.categorical, self.favour, data.y, columns),
-            *(sample, self.unit, self.least, column_cost, self.xlogx, tree, errors),
+            *(sample, self.unit, self.least, self.tolerated, column_cost, self.xlogx),
+            *(tree, errors),
             # A row that is shared among branches takes a unit to each.
             *Scratch.of(len(self.xlogx), len(columns), data.n_classes),
         )
@@ -96,7 +100,9 @@ def route(tree: np.ndarray, codes: np.ndarray, rows: slice = slice(None)) -> np.
 
     span = range(codes.shape[1])[rows]
     reached = np.empty(len(span), dtype=np.int32)
-    path_kernels.route(tree, codes, span.start, np.empty(256, dtype=np.uint32), reached)
+    lists = np.empty((2, min(len(span) + 1, ROUTED_ROWS)), dtype=np.uint32)
+    spans = np.empty((len(tree), 3), dtype=np.int64)
+    path_kernels.route(tree, codes, span.start, lists, spans, reached)
     return reached
 
 

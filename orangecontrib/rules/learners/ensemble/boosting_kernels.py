@@ -68,12 +68,8 @@ def summarise(
                 n_cells += count > 0
             weight = count * balance[label]
             leader = label if weight > lead else leader
-            lead, mass, rows, most = (
-                max(lead, weight),
-                mass + weight,
-                rows + count,
-                max(most, count),
-            )
+            lead, mass = max(lead, weight), mass + weight
+            most, rows = max(most, count), rows + count
         summary[node, LEADER], summary[node, LEAD], summary[node, MASS] = leader, lead, mass
         summary[node, ROWS] = rows
         summary[node, BACKED] = counts[node, tree[node, LABEL]] == most > 0

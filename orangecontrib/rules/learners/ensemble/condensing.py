@@ -83,7 +83,10 @@ class Condenser:
 
         self.paths, self.path_labels = _candidates(pool, shares, rng)
         self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
-        kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, self.path_bits)
+        passed, rows = (np.empty(len(bench.w), dtype=kind) for kind in (np.uint8, np.uint32))
+        sums = np.empty((len(rows), 3)), np.zeros((256, 3)), np.empty(self.n_classes)
+        self.scratch = passed, rows, *sums
+        kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, passed, self.path_bits)
         self.path_worths = WORTHS[np.diff(self.paths.starts)]
         self.gains = np.full(len(self.path_labels), np.inf)
 
@@ -105,7 +108,8 @@ class Condenser:
 
     def assess(self, first: int, weights: np.ndarray, losses: np.ndarray) -> float:
         """The weight that is predicted right of the rows from `first` on; fills their `losses`."""
-        return kernels.assess(self.odds, self.mass, self.bench.y, first, weights, losses)
+        scratch = np.empty(len(weights))
+        return kernels.assess(self.odds, self.mass, self.bench.y, first, weights, scratch, losses)
 
     def _stage(self) -> Stage:
         rules = slice(self.n_classes, self.n_fixed + len(self.tests))
@@ -120,7 +124,7 @@ class Condenser:
             chosen = np.concatenate([leading, (chosen[:half] + step * half) % len(chosen)])
         kernels.score_candidates(
             *(self.path_bits, self.path_labels, self.path_worths, chosen, self.bits[0], RIDGE),
-            *(*self.state, self.gains),
+            *(*self.state, np.zeros((self.n_classes, 2)), self.gains),
         )
         return int(chosen[self.gains[chosen].argmax()])
 
@@ -132,7 +136,8 @@ class Condenser:
         tests[: len(path)] = path
         length, worth = kernels.sharpen(
             *(bench.codes, self.facts, self.favour, self.open_columns, bench.y, bench.real),
-            *(label, tests, len(path), WORTHS, RIDGE, *self.state, self.bits[new]),
+            *(label, tests, len(path), WORTHS, RIDGE),
+            *(*self.state, *self.scratch, self.bits[new]),
         )
         self.labels[new], self.points[new] = label, 0.0
         if worth < LEAST_GAIN or kernels.repeats(

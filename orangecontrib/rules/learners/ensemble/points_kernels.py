@@ -30,9 +30,12 @@ MAX_TURNS = 30  # after these, a rule may only lose tests
 
 
 @kernel
-def cover(codes: np.ndarray, tests: np.ndarray, skipped: int, bits: np.ndarray) -> None:
-    """Set `bits` to the rows that pass all `tests` but one. Rows come in whole words."""
-    passed = np.ones(codes.shape[1], dtype=np.uint8)
+def cover(
+    codes: np.ndarray, tests: np.ndarray, skipped: int, passed: np.ndarray, bits: np.ndarray
+) -> None:
+    """Set `bits` to the rows that pass all `tests` but one; `passed` is a byte a row, scratch."""
+    for row in range(len(passed)):
+        passed[row] = 1
     for slot in range(len(tests)):
         if slot == skipped:
             continue
@@ -60,9 +63,11 @@ def cover(codes: np.ndarray, tests: np.ndarray, skipped: int, bits: np.ndarray) 
 
 
 @kernel
-def cover_all(codes: np.ndarray, starts: np.ndarray, tests: np.ndarray, bits: np.ndarray) -> None:
+def cover_all(
+    codes: np.ndarray, starts: np.ndarray, tests: np.ndarray, passed: np.ndarray, bits: np.ndarray
+) -> None:
     for rule in range(len(bits)):
-        cover(codes, tests[starts[rule] : starts[rule + 1]], len(tests), bits[rule])
+        cover(codes, tests[starts[rule] : starts[rule + 1]], len(tests), passed, bits[rule])
 
 
 @kernel
@@ -144,9 +149,9 @@ def score_candidates(
     mass: np.ndarray,
     wanted: np.ndarray,
     w: np.ndarray,
+    overall: np.ndarray,  # scratch: (classes, 2) zeros
     gains: np.ndarray,  # out: (candidates,)
 ) -> None:
-    overall = np.zeros((len(odds), 2))
     for candidate in chosen:
         label = labels[candidate]
         if overall[label, 1] == 0:
@@ -245,21 +250,23 @@ def sharpen(
     mass: np.ndarray,
     wanted: np.ndarray,
     w: np.ndarray,
+    passed: np.ndarray,  # scratch: uint8 (rows,)
+    rows: np.ndarray,  # scratch: uint32 (rows,)
+    terms: np.ndarray,  # scratch: (rows, 3)
+    sums: np.ndarray,  # scratch: (256, 3) zeros
+    classes: np.ndarray,  # scratch: (classes,)
     bits: np.ndarray,  # out: the rule's rows
 ) -> tuple[int, float]:
     """Move, drop and add tests for as long as the rule's worth rises; return its length and worth.
 
     The worth is 0 unless `label` is the commonest class among the real rows that it matches.
     """
-    rows = np.empty(len(w), dtype=np.uint32)
-    terms = np.empty((len(w), 3))
-    sums, classes = np.zeros((256, 3)), np.zeros(len(odds))
-    cover(codes, tests[:0], length, bits)
+    cover(codes, tests[:0], length, passed, bits)
     all_pull, all_curvature = slopes(bits, label, odds, mass, wanted, w)
     all_curvature += 1e-9
     worth, slot, idle, turns, matched, rival = 0.0, length, 0, 0, 0, 0
     while True:  # each slot in turn; the one after the last stands for a further test
-        cover(codes, tests[:length], slot, bits)
+        cover(codes, tests[:length], slot, passed, bits)
         size, n_real, pull, curvature = 0, 0, 0.0, 0.0
         for other in range(len(classes)):
             classes[other] = 0
@@ -361,12 +368,12 @@ def assess(
     y: np.ndarray,
     first: int,
     w: np.ndarray,  # of the rows from `first` on
+    best: np.ndarray,  # scratch, for each of them
     losses: np.ndarray,  # out: their Brier scores
 ) -> float:
     """The weight of those rows whose own class leads."""
-    best = np.zeros(len(w))
     for row in range(len(w)):
-        losses[row] = 0
+        best[row] = losses[row] = 0
     for label in range(len(odds)):
         own = odds[label, first : first + len(w)]
         for row in range(len(w)):

@@ -1,12 +1,15 @@
 """The pool as a model whose rules vote."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from Orange.data import Table
 
-from orangecontrib.rules.core.conditions import Op, Term, simplify
+from orangecontrib.rules.core.conditions import Condition, Op, category_condition
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel, default_smoothing
 from orangecontrib.rules.core.rows import row_weights
@@ -109,22 +112,32 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
         keys = np.add.reduceat(mixed ^ mixed >> 32, groups[:-1])
     else:
         keys = tests
-    distinct = np.unique(keys)
-    numbers = distinct.searchsorted(keys)
+    numbers, distinct = pd.factorize(keys)
     example = np.empty(len(distinct), dtype=np.int64)
     example[numbers] = np.arange(len(keys))
 
     ends, positions = gather_spans(groups, example)
-    listed, single = tests[positions].tolist(), {}
-    for test in set(listed):
-        single[test] = binned.condition(test)
-    merged: dict = {}
-    renumbered = []
-    for start, end in zip(ends.tolist(), ends[1:].tolist()):
-        term: Term = single[listed[start]]
-        if end > start + 1:
-            term = simplify([single[test] for test in listed[start:end]], binned.domain)[0]
-        renumbered.append(merged.setdefault(term, len(merged)))
+    listed, single = tests[positions].tolist(), cache(binned.condition)
+
+    @cache
+    def allowed(test: int) -> frozenset[str]:
+        return frozenset(single(test).categories(binned.variable(test >> COLUMN_SHIFT).values))
+
+    @cache
+    def number_of_set(column: int, chosen: frozenset[str]) -> int:
+        variable = binned.variable(column)
+        term = category_condition(variable.name, chosen, variable.values)
+        return merged.setdefault(term, len(merged))
+
+    merged: dict[Condition, int] = {}
+    renumbered = [
+        merged.setdefault(single(listed[start]), len(merged))
+        if end == start + 1
+        else number_of_set(
+            listed[start] >> COLUMN_SHIFT, frozenset.intersection(*map(allowed, listed[start:end]))
+        )
+        for start, end in pairwise(ends.tolist())
+    ]
     members = np.array(renumbered, dtype=np.int32)[numbers]
     return tuple(merged), groups.searchsorted(paths.starts), members
 
