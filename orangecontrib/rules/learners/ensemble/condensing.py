@@ -85,8 +85,9 @@ class Condenser:
         self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
         passed, rows = (np.empty(len(bench.w), dtype=kind) for kind in (np.uint8, np.uint32))
         sums = np.empty((len(rows), 3)), np.zeros((256, 3)), np.empty(self.n_classes)
-        self.scratch = passed, rows, *sums
-        kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, passed, self.path_bits)
+        flags = passed, passed.view(np.uint64)
+        self.scratch = flags, rows, *sums
+        kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = WORTHS[np.diff(self.paths.starts)]
         self.gains = np.full(len(self.path_labels), np.inf)
 

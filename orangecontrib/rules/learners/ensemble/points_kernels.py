@@ -31,9 +31,14 @@ MAX_TURNS = 30  # after these, a rule may only lose tests
 
 @kernel
 def cover(
-    codes: np.ndarray, tests: np.ndarray, skipped: int, passed: np.ndarray, bits: np.ndarray
+    codes: np.ndarray,
+    tests: np.ndarray,
+    skipped: int,
+    flags: tuple[np.ndarray, np.ndarray],  # scratch: a byte a row, and the same bytes as uint64
+    bits: np.ndarray,
 ) -> None:
-    """Set `bits` to the rows that pass all `tests` but one; `passed` is a byte a row, scratch."""
+    """Set `bits` to the rows that pass all `tests` but one. Rows come in whole words."""
+    passed, eights = flags
     for row in range(len(passed)):
         passed[row] = 1
     for slot in range(len(tests)):
@@ -57,17 +62,20 @@ def cover(
             high = np.uint8(test if kind == AT_MOST else MISSING - (kind != UNKNOWN))
             for row in range(len(values)):
                 passed[row] &= (values[row] >= low) & (values[row] <= high)
-    eights, octets = passed.view(np.uint64), bits.view(np.uint8)
-    for octet in range(len(octets)):  # the product gathers eight bytes' low bits in the top byte
-        octets[octet] = eights[octet] * np.uint64(0x0102040810204080) >> np.uint64(56)
+    for word in range(len(bits)):
+        gathered = np.uint64(0)
+        for octet in range(8):  # the product gathers eight bytes' low bits in the top byte
+            product = eights[np.uint64(8 * word + octet)] * np.uint64(0x0102040810204080)
+            gathered |= product >> np.uint64(56) << np.uint64(8 * octet)
+        bits[word] = gathered
 
 
 @kernel
 def cover_all(
-    codes: np.ndarray, starts: np.ndarray, tests: np.ndarray, passed: np.ndarray, bits: np.ndarray
+    codes: np.ndarray, starts: np.ndarray, tests: np.ndarray, flags: tuple, bits: np.ndarray
 ) -> None:
     for rule in range(len(bits)):
-        cover(codes, tests[starts[rule] : starts[rule + 1]], len(tests), passed, bits[rule])
+        cover(codes, tests[starts[rule] : starts[rule + 1]], len(tests), flags, bits[rule])
 
 
 @kernel
@@ -250,7 +258,7 @@ def sharpen(
     mass: np.ndarray,
     wanted: np.ndarray,
     w: np.ndarray,
-    passed: np.ndarray,  # scratch: uint8 (rows,)
+    flags: tuple,  # scratch for `cover`
     rows: np.ndarray,  # scratch: uint32 (rows,)
     terms: np.ndarray,  # scratch: (rows, 3)
     sums: np.ndarray,  # scratch: (256, 3) zeros
@@ -261,12 +269,12 @@ def sharpen(
 
     The worth is 0 unless `label` is the commonest class among the real rows that it matches.
     """
-    cover(codes, tests[:0], length, passed, bits)
+    cover(codes, tests[:0], length, flags, bits)
     all_pull, all_curvature = slopes(bits, label, odds, mass, wanted, w)
     all_curvature += 1e-9
     worth, slot, idle, turns, matched, rival = 0.0, length, 0, 0, 0, 0
     while True:  # each slot in turn; the one after the last stands for a further test
-        cover(codes, tests[:length], slot, passed, bits)
+        cover(codes, tests[:length], slot, flags, bits)
         size, n_real, pull, curvature = 0, 0, 0.0, 0.0
         for other in range(len(classes)):
             classes[other] = 0
