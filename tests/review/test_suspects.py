@@ -3,18 +3,24 @@
 import numpy as np
 import pytest
 from joblib import parallel_config
-from Orange.classification import KNNLearner, LogisticRegressionLearner, MajorityLearner
+from Orange.classification import (
+    KNNLearner,
+    LogisticRegressionLearner,
+    MajorityLearner,
+    TreeLearner,
+)
 from Orange.data import DiscreteVariable, Domain, Table
 from scipy.optimize import check_grad
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from orangecontrib.rules import review_labels
+from orangecontrib.rules import ExpertRulesLearner, review_labels
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Cancelled
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.review import docket, judges, noise
 from orangecontrib.rules.review.cases import Casebook
 from orangecontrib.rules.review.docket import Docket
+from orangecontrib.rules.review.summary import findings_lines
 from orangecontrib.rules.search import screening
 from tests.review.making import flipped, relabelled
 from tests.tables import COLOURS, concept, concept_table, table
@@ -142,9 +148,36 @@ def test_rows_without_a_label_or_weight_take_no_part(noisy):
 @pytest.mark.parametrize("learner", [LogisticRegressionLearner(), KNNLearner(n_neighbors=1)])
 def test_any_learner_can_judge(iris, learner):
     data, wrong = flipped(iris, 8)
-    found = review_labels(data, learner)
-    assert np.isin(found.ranking[:16], wrong).sum() >= 6
-    assert not review_labels(data, MajorityLearner()).beats_chance
+    for alone, first in (False, 12), (True, 24):  # alone, a single neighbour ties many rows
+        found = review_labels(data, learner, alone=alone)
+        assert np.isin(found.ranking[:first], wrong).sum() >= 6
+    assert not review_labels(data, MajorityLearner(), alone=True).beats_chance
+
+
+def overlapping_table():
+    y = np.arange(400) % 2
+    return normal_table(np.random.default_rng(0).normal(size=(400, 4)) + y[:, None] * 0.8, y)
+
+
+def test_a_tree_does_not_pass_its_errors_off_as_wrong_labels():
+    found = review_labels(overlapping_table(), TreeLearner())
+    assert found.suspicion.max() < 0.9 and len(found.suspects) < 20
+
+
+def test_a_learner_that_knows_more_is_heard():
+    X = np.random.default_rng(0).random((300, 2))
+    data, wrong = flipped(normal_table(X, (X[:, 0] * 40).astype(int) % 2), 10)
+    stripes = " OR ".join(f"{n / 40} <= x0 < {(n + 1) / 40}" for n in range(1, 40, 2))
+    found = review_labels(data, ExpertRulesLearner(f"IF {stripes} THEN yes ELSE no"))
+    assert np.isin(found.ranking[:10], wrong).sum() >= 9
+
+
+@pytest.mark.parametrize("n_wrong", [0, 40, 80])
+def test_the_plausible_counts_hold_the_true_one_where_classes_overlap(n_wrong):
+    found = review_labels(flipped(overlapping_table(), n_wrong)[0])
+    fewest, most = found.plausible_wrong
+    assert round(fewest) <= n_wrong <= most < n_wrong + 80
+    assert f"{round(fewest)} to {round(most)}" in findings_lines(found)[1]
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

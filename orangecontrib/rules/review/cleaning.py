@@ -18,7 +18,7 @@ from orangecontrib.rules.review.findings import Findings
 class CleaningLearner(LearnerClassification):
     """Fits `learner` (the rule ensemble by default) without the suspects among its training rows.
 
-    judge:   finds the suspects instead of the built-in models
+    judge:   joins the built-in models in finding the suspects
     relabel: gives the suspects their proposed class instead of leaving them out
     """
 

@@ -22,6 +22,7 @@ class Findings:
     ranking: np.ndarray  # int64: all rows, most suspect first
     suspects: np.ndarray  # int64: the start of the ranking: the rows worth a look
     estimated_wrong: float  # how many labels are wrong; NaN unless a model beats chance
+    plausible_wrong: tuple[float, float]  # the fewest and the most that fit the data; or NaN
     contradiction: np.ndarray  # int64: shared by rows with equal features and unequal classes
     unjudged_classes: tuple[str, ...]  # too small, or unrecognised: no row of theirs is a suspect
     beats_chance: bool

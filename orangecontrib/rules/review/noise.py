@@ -8,7 +8,8 @@ The weights, the rate and that mixture are fitted together, to the recorded labe
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.interpolate import CubicSpline
+from scipy.optimize import OptimizeResult, minimize
 from scipy.stats import rankdata
 
 from orangecontrib.rules.core.progress import SILENT, Progress
@@ -16,11 +17,14 @@ from orangecontrib.rules.search.screening import column_blocks
 
 MOST_CELLS = 200_000  # rows times classes to which the model is fitted
 TOTAL_WEIGHT, WEIGHT_PENALTY, BIAS_PENALTY = 7.5, 0.33, 2.0
-RATES, EVEN_SHARES = (1e-4, 0.4), (0.5, 1.0)
+RATES, EVEN_SHARES = (1e-4, 0.4), (0.2, 1.0)
 # A prior for the rate, as rows: where classes overlap, the data says little about it.
 PRIOR_WRONG, PRIOR_RIGHT = 0.5, 5.0
+N_RATES, PLAUSIBLE_LOSS = 10, 3.0  # rates that are tried, and by how many nats they may fit worse
 # Standard errors above chance. Folds share training rows, so these are wider than they look.
 CHANCE_OVERALL, CHANCE_OF_ONE_CLASS, RECOGNISED = 3.3, 4.5, 1.64
+
+Bounds = tuple[float, float]
 
 
 class Judgement(NamedTuple):
@@ -30,24 +34,31 @@ class Judgement(NamedTuple):
 
 def weigh_scores(scores: np.ndarray, y: np.ndarray, progress: Progress = SILENT) -> Judgement:
     """`scores` is (judges, rows, classes), each on about the scale of a probability."""
-    n_judges, n_rows, n_classes = scores.shape
-    shares = np.bincount(y, minlength=n_classes) / n_rows
-    some = slice(None, None, -(-n_rows * n_classes // MOST_CELLS))
-    model = _Model(scores[:, some], y[some], shares)
-    bounds = [*[(0, None)] * n_judges, RATES, EVEN_SHARES, *[(None, None)] * n_classes]
-    start = np.r_[np.full(n_judges, TOTAL_WEIGHT / n_judges), 0.1, 0.5, np.zeros(n_classes)]
-    options = {"maxiter": 60, "ftol": 1e-6}
-    fitted = minimize(
-        model.loss, start, jac=True, bounds=bounds, options=options, callback=lambda _: progress(0)
-    ).x
+    _, n_rows, n_classes = scores.shape
+    sample = _Model.of_sample(scores, y)
+    fitted = sample.fit(sample.start, RATES, EVEN_SHARES, progress).x
     judgement = Judgement(np.empty((n_rows, n_classes)), np.empty(n_rows))
     for rows in column_blocks(n_rows, n_classes):
         progress(rows.start / n_rows)
-        model = _Model(scores[:, rows], y[rows], shares)
-        probabilities, posterior, _ = model.infer(fitted)
-        judgement.probabilities[rows] = probabilities.T
-        judgement.suspicion[rows] = (posterior * (1 - model.recorded)).sum(axis=0).clip(0, 1)
+        model = _Model(scores[:, rows], y[rows], sample.shares)
+        judgement.probabilities[rows], judgement.suspicion[rows] = model.judge(fitted)
     return judgement
+
+
+def plausible_rates(scores: np.ndarray, y: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+    """The least and the greatest rate of wrong labels that fit the scores (profile likelihood).
+
+    Where classes overlap, a wrong label looks like an unusual case, and many rates fit alike.
+    """
+    model, roots = _Model.of_sample(scores, y), np.linspace(*np.sqrt(RATES), N_RATES)
+    parameters, losses = model.start, np.empty(N_RATES)
+    for place in reversed(range(N_RATES)):
+        found = model.fit(parameters, (roots[place] ** 2,) * 2, (0.0, 1.0), progress)
+        parameters, losses[place] = found.x, found.fun
+    finer = np.linspace(roots[0], roots[-1], 1000)
+    losses = CubicSpline(roots, losses)(finer)
+    ends = finer[losses <= losses.min() + PLAUSIBLE_LOSS][[0, -1]]
+    return np.where(ends > roots[0], ends**2, 0)
 
 
 def above_chance(scores: np.ndarray, y: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
@@ -71,11 +82,40 @@ class _Model:
     """Arrays are (classes, rows)."""
 
     def __init__(self, scores: np.ndarray, y: np.ndarray, shares: np.ndarray) -> None:
+        self.shares = shares
         self.scores = np.ascontiguousarray(scores.transpose(0, 2, 1), dtype=float)
         self.recorded = (np.arange(len(shares))[:, None] == y).astype(float)
         # If a row of each true class is mislabelled: the chance that it gets the recorded label.
         self.by_shares = (1 - self.recorded) * shares[y] / (1 - shares[:, None])
         self.evenly = (1 - self.recorded) / (len(shares) - 1)
+
+    @classmethod
+    def of_sample(cls, scores: np.ndarray, y: np.ndarray) -> "_Model":
+        _, n_rows, n_classes = scores.shape
+        some = slice(None, None, -(-n_rows * n_classes // MOST_CELLS))
+        return cls(scores[:, some], y[some], np.bincount(y, minlength=n_classes) / n_rows)
+
+    @property
+    def start(self) -> np.ndarray:
+        n_judges = len(self.scores)
+        return np.r_[np.full(n_judges, TOTAL_WEIGHT / n_judges), 0.1, 0.5, 0 * self.shares]
+
+    def fit(
+        self, start: np.ndarray, rates: Bounds, even_shares: Bounds, idle: Progress
+    ) -> OptimizeResult:
+        weights, biases = [(0, None)] * len(self.scores), [(None, None)] * len(self.shares)
+        return minimize(
+            self.loss,
+            start,
+            jac=True,
+            bounds=[*weights, rates, even_shares, *biases],
+            options={"maxiter": 60, "ftol": 1e-6},
+            callback=lambda _: idle(0),
+        )
+
+    def judge(self, parameters: np.ndarray) -> Judgement:
+        probabilities, posterior, _ = self.infer(parameters)
+        return Judgement(probabilities.T, (posterior * (1 - self.recorded)).sum(axis=0).clip(0, 1))
 
     def infer(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The true class before and after seeing the label, and the label's likelihood."""

@@ -38,8 +38,11 @@ def findings_lines(findings: Findings) -> list[str]:
     if findings.beats_chance:
         wrong = round(findings.estimated_wrong)
         share = findings.estimated_wrong / len(findings.suspicion)
+        fewest, most = map(round, findings.plausible_wrong)
         lines = [f"About {counted(wrong, 'wrong label')} ({share:.1%})."]
         lines = lines if wrong else ["No sign of wrong labels."]
+        if fewest < most:
+            lines.append(f"Plausible: {fewest:,} to {most:,}.")
     if contradictory := int((findings.contradiction != NO_GROUP).sum()):
         groups = counted(int(findings.contradiction.max()) + 1, "group")
         lines.append(f"{counted(contradictory, 'contradictory row')} in {groups}.")

@@ -30,14 +30,16 @@ def review_labels(
     data: Table,
     learner: Learner | None = None,
     *,
+    alone: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
     progress_callback: Callable[..., Any] | None = None,
 ) -> Findings:
     """Judge each label by models that did not train on its row. `data` is not changed.
 
-    The judges are the rule ensemble and its companions, or else `learner`. Folds go through
-    joblib; the result depends on neither its backend nor the order of the rows.
+    The judges are the rule ensemble and its companions. `learner` joins them or, with `alone`,
+    takes their place. Folds go through joblib; the result depends on neither its backend nor
+    the order of the rows.
     """
     check_training_data(data)
     check_range("seed", seed, 0, whole=True)
@@ -45,16 +47,17 @@ def review_labels(
     docket = Docket.of(data, progress.part(0, 0.03))
     sizes = np.bincount(docket.y)
     judgement = noise.Judgement(np.full((len(docket.y), len(sizes)), np.nan), 0.0 * docket.y)
-    judged, informative = sizes >= SMALLEST_CLASS, False
+    judged, informative, rates = sizes >= SMALLEST_CLASS, False, np.full(2, np.nan)
     notes = _class_note(docket, ~judged, f"Too few rows to judge (under {SMALLEST_CLASS})")
     if len(sizes) > 1 and judged.any() and data.domain.attributes:
-        scores = held_out_scores(docket, learner, seed, n_jobs, progress.part(0.03, 0.9))
+        scores = _all_scores(docket, learner, alone, seed, n_jobs, progress.part(0.03, 0.9))
         by_class = noise.above_chance(scores.mean(axis=0), docket.y, progress.part(0.9, 0.93))
         informative = noise.beats_chance(by_class * judged, sizes)
         judgement = _shared_by_copies(
-            docket, noise.weigh_scores(scores, docket.y, progress.part(0.93, 1))
+            docket, noise.weigh_scores(scores, docket.y, progress.part(0.93, 0.97))
         )
         if informative:
+            rates = noise.plausible_rates(scores, docket.y, progress.part(0.97, 1))
             unrecognised = judged & (by_class < noise.RECOGNISED)
             notes += _class_note(docket, unrecognised, "Left alone, as no model recognises them")
             judged &= ~unrecognised
@@ -63,17 +66,33 @@ def review_labels(
     if unlabelled := int(np.isnan(data.Y).sum()):
         notes.append(Note(f"Not judged: {counted(unlabelled, 'row')} without a class."))
     progress(1)
-    return _findings(docket, judgement, judged, informative, notes)
+    return _findings(docket, judgement, judged, rates, notes)
+
+
+def _all_scores(
+    docket: Docket,
+    learner: Learner | None,
+    alone: bool,
+    seed: int,
+    n_jobs: int | None,
+    progress: Progress,
+) -> np.ndarray:
+    if learner is None or alone:
+        return held_out_scores(docket, learner, seed, n_jobs, progress)
+    # By itself, a learner that is always sure, as a tree is, passes its errors off as the labels'.
+    given = held_out_scores(docket, learner, seed, n_jobs, progress.part(0, 0.5))
+    return np.vstack([held_out_scores(docket, None, seed, n_jobs, progress.part(0.5, 1)), given])
 
 
 def _findings(
     docket: Docket,
     judgement: noise.Judgement,
     judged: np.ndarray,
-    informative: bool,
+    rates: np.ndarray,  # the plausible ones; NaN unless a model beats chance
     notes: list[Note],
 ) -> Findings:
     data, rows, names = docket.data, docket.rows, docket.data.domain.class_var.values
+    informative = not np.isnan(rates).any()
     large_enough = np.bincount(docket.y) >= SMALLEST_CLASS
     suspicion, proposed = np.zeros(len(data)), data.Y.copy()
     suspicion[rows] = judgement.suspicion * large_enough[docket.y]
@@ -90,6 +109,8 @@ def _findings(
         contradiction[rows] = _contradictions(docket, order)
     suspects, others = rows[order[queued[order]]], rows[order[~queued[order]]]
     left_out = np.flatnonzero(np.bincount(rows, minlength=len(data)) == 0)
+    estimate = float(own.sum()) if informative else np.nan
+    fewest, most = (rates * judged[docket.y].sum()).tolist()
     return Findings(
         recorded=data.Y.copy(),
         suspicion=suspicion,
@@ -97,7 +118,8 @@ def _findings(
         probabilities=probabilities,
         ranking=np.concatenate([suspects, others, left_out]),
         suspects=suspects,
-        estimated_wrong=float(own.sum()) if informative else np.nan,
+        estimated_wrong=estimate,
+        plausible_wrong=(min(fewest, estimate), max(most, estimate)),
         contradiction=contradiction,
         unjudged_classes=tuple(names[label] for label in docket.classes[~judged]),
         beats_chance=informative,
