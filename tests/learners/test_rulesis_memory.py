@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from Orange.data import Domain, StringVariable, Table
+from Orange.evaluation import CrossValidation
 from Orange.preprocess import Discretize, Normalize
 
 from orangecontrib.rules import RulesISLearner
@@ -88,15 +89,37 @@ def test_without_ids_lookalikes_count_and_resent_tables_do_not(tmp_path):
     memory = saved(learn(reread(first), reread(second))[1], tmp_path)
     assert len(memory.data) == 2190
     for again in (first, second[::-1], data[:2190]):
-        assert sum(RulesISLearner(memory=memory)(reread(again)).prior) == 2190
+        assert sum(RulesISLearner(memory=memory).train(reread(again))[0].prior) == 2190
     for more in (third, data, data[1100:]):
-        assert sum(RulesISLearner(memory=memory)(reread(more)).prior) == len(data)
+        assert sum(RulesISLearner(memory=memory).train(reread(more))[0].prior) == len(data)
 
 
 def test_distinctive_rows_are_known_in_any_part_of_a_file(iris, tmp_path):
     learner = RulesISLearner(memory=saved(learn(iris)[1], tmp_path))
     for part in (iris[:1], iris[::7], iris[40:]):
-        assert sum(learner(reread(part)).prior) == 150
+        assert sum(learner.train(reread(part))[0].prior) == 150
+
+
+@pytest.mark.parametrize("n_remembered", [150, 300])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_cross_validation_never_tests_on_remembered_rows(tmp_path, n_remembered, from_file):
+    rng = np.random.default_rng(0)
+    data = table({f"x{i}": rng.random(300) for i in range(4)}, rng.integers(2, size=300))
+    memory = learn(data[:n_remembered])[1]
+    memory = saved(memory, tmp_path) if from_file else memory
+    learners = [RulesISLearner(simplify=False, memory=m) for m in (memory, None)]
+    with pytest.warns(RulesWarning, match="memory was left out"):
+        results = CrossValidation(k=3)(data, learners, suppresses_exceptions=False)
+    np.testing.assert_array_equal(*results.predicted)
+
+
+def test_a_call_keeps_the_memory_where_none_of_it_can_be_held_out():
+    data = concept_table(400)
+    learner = RulesISLearner(memory=learn(data[:200])[1])
+    for rows in data[200:], data, data[199:]:
+        model = learner(rows)
+        assert sum(model.prior) == 400
+        assert model.was_trained_on(data[:100])
 
 
 def test_identifiers_tell_equal_rows_apart(tmp_path):

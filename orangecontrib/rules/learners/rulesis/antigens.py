@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,6 +14,7 @@ from Orange.preprocess.transformation import Normalizer
 
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, row_weights
+from orangecontrib.rules.core.wording import listing
 from orangecontrib.rules.learners.rulesis.network import STATE, UNBOUND, Network, are_categorical
 from orangecontrib.rules.learners.rulesis.recognising import Rows, new_weights
 from orangecontrib.rules.search.screening import column_blocks
@@ -21,14 +22,14 @@ from orangecontrib.rules.search.screening import column_blocks
 ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def admit(
-    data: Table, memory: Network | None, progress: Progress
-) -> tuple[Network, np.ndarray, list[Note]]:
-    """`memory` followed by the rows of `data` that it lacks, which are still unbound.
+class Admission(NamedTuple):
+    memory: Network | None
+    network: Network  # `memory` followed by the table's rows that it lacks, still unbound
+    places: np.ndarray  # for each of the table's rows, its place there, or -1 if it is not new
+    notes: list[Note]
 
-    Also returns, for each row of `data`, its place in the network, or -1 if it is not new;
-    and what the user should know.
-    """
+
+def admit(data: Table, memory: Network | None, progress: Progress) -> Admission:
     weights = row_weights(data)
     rows = np.flatnonzero(weights)
     domain = data.domain
@@ -63,7 +64,7 @@ def admit(
     if memory is None:
         table = make_table(domain, X, y, weights, data.ids[rows])
         network = Network(table, state, marks, np.arange(0), {}, recipes_of(domain), id_columns)
-        return network, places, []
+        return Admission(None, network, places, [])
 
     old_X, old_y = _in_domain(memory.data, np.arange(len(memory.data)), domain)
     if sp.issparse(X) or sp.issparse(old_X):
@@ -79,7 +80,7 @@ def admit(
         id_columns=id_columns,
         batches=(*memory.batches, len(memory.data)) if len(rows) else memory.batches,
     )
-    return network, places, _notes(data, memory, len(rows), guessed)
+    return Admission(memory, network, places, _notes(data, memory, len(rows), guessed))
 
 
 def make_table(
@@ -259,5 +260,4 @@ def _mix(bits: np.ndarray, key: Any) -> np.ndarray:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(map(repr, names[:5])) + more
+    return listing(list(map(repr, names[:5])), len(names))

@@ -10,11 +10,12 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.rows import Note, row_weights
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.learners.base import Fit, RuleLearner, check_range, warn_of_notes
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.antibodies import active_rules
-from orangecontrib.rules.learners.rulesis.antigens import admit
+from orangecontrib.rules.learners.rulesis.antigens import Admission, admit
 from orangecontrib.rules.learners.rulesis.network import Digest, Network
 from orangecontrib.rules.search.binning import bin_table
 
@@ -22,6 +23,13 @@ MORE_ROWS = 0.25  # growth at which simplified rules are made anew, even if they
 OPTIMISM = 1.5  # how many times its training errors a good rule set may make on new rows
 HIDDEN_ERRORS = 0.5  # for each condition
 MAX_TOLERANCE = 0.49
+STRAY_SHARE = 0.01  # of a table's rows may be remembered ones without a sign of a test
+
+MEMORY_LEFT_OUT = Note(
+    "The memory was left out: the table has some of its rows, as in cross-validation, so it may "
+    "hold the test rows. To go on from it all the same, use the widget's Model, or `train`.",
+    True,
+)
 
 
 class RulesISLearner(RuleLearner):
@@ -32,6 +40,9 @@ class RulesISLearner(RuleLearner):
     simplify: whether to turn the active layer into a few short rules
     memory:   a network to go on from, as `train` returns it; it is not changed
     n_jobs:   threads; by default all cores
+
+    A call is what evaluations make. Given some remembered rows but not all, it leaves the memory
+    out, since the others may be the test rows. `train` always goes on from the memory.
     """
 
     name = "RULES-IS"
@@ -56,17 +67,33 @@ class RulesISLearner(RuleLearner):
         progress_callback: Callable[..., Any] | None = None,
         observer: Callable[[Any], None] | None = None,
     ) -> tuple[RuleModel, Network]:
-        """As a call, but also returns the network, which can be another learner's `memory`."""
+        """The model, and the network, which can be another learner's `memory`."""
         fit = self.prepare(data, progress_callback, observer)
-        model, network = self._learn(fit)
+        model, network = self._learn(fit, self._admit(fit, self.memory))
         model = self.finish(model, fit, data)
         warn_of_notes(model)
         return model, network
 
     def learn(self, fit: Fit) -> RuleModel:
-        return self._learn(fit)[0]
+        admission = self._admit(fit, self.memory)
+        if self.memory is not None and _is_part_of_memory(fit.data, admission):
+            admission = self._admit(fit, None)._replace(notes=[MEMORY_LEFT_OUT])
+        return self._learn(fit, admission)[0]
 
-    def _learn(self, fit: Fit) -> tuple[RuleModel, Network]:
+    def finish(self, model: RuleModel, fit: Fit, data: Table) -> RuleModel:
+        remembered = model.training_ids
+        model = super().finish(model, fit, data)
+        if remembered is not None:  # so that no viewer takes them for unseen rows
+            model.training_ids = np.append(remembered, data.ids)
+        return model
+
+    def _admit(self, fit: Fit, memory: Network | None) -> Admission:
+        check_range("noise_tolerance", self.noise_tolerance, 0, MAX_TOLERANCE)
+        if not isinstance(memory, Network | None):
+            raise ValueError(f"memory must be a network, not {type(memory).__name__}.")
+        return admit(fit.data, memory, fit.progress.part(0, 0.05))
+
+    def _learn(self, fit: Fit, admission: Admission) -> tuple[RuleModel, Network]:
         # These load numba.
         from orangecontrib.rules.learners.rulesis.narration import Narrator
         from orangecontrib.rules.learners.rulesis.response import respond
@@ -75,11 +102,7 @@ class RulesISLearner(RuleLearner):
             simplified_rules,
         )
 
-        check_range("noise_tolerance", self.noise_tolerance, 0, MAX_TOLERANCE)
-        memory, progress = self.memory, fit.progress
-        if not isinstance(memory, Network | None):
-            raise ValueError(f"memory must be a network, not {type(memory).__name__}.")
-        network, places, notes = admit(fit.data, memory, progress.part(0, 0.05))
+        (memory, network, places, notes), progress = admission, fit.progress
         domain = network.data.domain if memory else fit.data.domain
         digest = _still_good(network, memory) if memory and self.simplify else None
         network = replace(network, cuts=dict(network.cuts), digest=digest)
@@ -114,7 +137,16 @@ class RulesISLearner(RuleLearner):
             network = replace(network, digest=digest)
         if narrator:
             narrator.tell(steps.Finished(tuple(model.rules), model.default))
+        model.training_ids = memory.data.ids if memory else None
         return model.replace(notes=notes), network
+
+
+def _is_part_of_memory(data: Table, admission: Admission) -> bool:
+    """Whether `data` has more than a stray few of the remembered rows, but not all."""
+    assert admission.memory is not None
+    weights, remembered = row_weights(data), admission.memory.data.W.sum()
+    resent = weights.sum() + remembered - admission.network.data.W.sum()
+    return bool(STRAY_SHARE * weights.sum() < resent < remembered * (1 - 1e-9))
 
 
 def _still_good(network: Network, memory: Network) -> Digest | None:
