@@ -14,6 +14,7 @@ from Orange.preprocess import Discretize, Normalize
 
 from orangecontrib.rules import CombinedLearner, ExpertRulesLearner
 from orangecontrib.rules.core.progress import Cancelled
+from orangecontrib.rules.core.rows import RulesWarning
 from orangecontrib.rules.learners.combined import HOLDS_ROWS, CombinedModel
 from orangecontrib.rules.learners.foreign import Prediction
 from orangecontrib.rules.learners.joining import Policy, RuleAnswers, Way, Who
@@ -256,12 +257,19 @@ def test_a_pickle_holds_no_rows(private, other):
 
 
 @pytest.mark.parametrize(
-    "other", [stock.KNNLearner(), stock.CalibratedLearner(stock.SVMLearner(probability=True))]
+    "other",
+    [
+        stock.KNNLearner(),
+        stock.CalibratedLearner(stock.SVMLearner(probability=True)),
+        CombinedLearner(expert(), stock.KNNLearner()),
+    ],
 )
 def test_models_that_consist_of_rows_say_so(private, other):
     model = CombinedLearner(expert(), other)(private)
     assert HOLDS_ROWS in model.notes
-    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model))(private), model(private))
+    with pytest.warns(RulesWarning, match="saved copy holds them"):
+        saved = pickle.dumps(model)
+    np.testing.assert_array_equal(pickle.loads(saved)(private), model(private))
 
 
 def test_the_saved_sample_opens(iris):

@@ -19,12 +19,9 @@ from orangecontrib.rules.core.storage import check_version
 from orangecontrib.rules.learners.foreign import Prediction, fit_any, predict_any, renumber
 from orangecontrib.rules.learners.function_rules import FunctionRules, RuleFunction
 from orangecontrib.rules.learners.joining import NO_ANSWER, Joint, Policy, RuleAnswers, Way
-from orangecontrib.rules.learners.rowless import consists_of_rows, dumps_without_rows
+from orangecontrib.rules.learners.rowless import HOLDS_ROWS, consists_of_rows, dumps_without_rows
 
 FORMAT_VERSION = 1
-HOLDS_ROWS = Note(
-    "The other model predicts from its training rows, so a saved copy holds them.", True
-)
 
 
 class CombinedModel(ModelClassification):

@@ -2,11 +2,17 @@
 
 import io
 import pickle
+import warnings
 from typing import Any
 
 from Orange.base import Model
 from Orange.data import Domain
 
+from orangecontrib.rules.core.rows import Note, RulesWarning
+
+HOLDS_ROWS = Note(
+    "The other model predicts from its training rows, so a saved copy holds them.", True
+)
 # Where Orange's models, tree nodes, CN2 rules and scoring sheets keep rows that they do not need.
 _ROW_HOLDERS = {"instances", "original_data", "subset", "covered_examples", "X_train"}
 
@@ -20,15 +26,21 @@ def dumps_without_rows(value: Any) -> bytes:
 
 def consists_of_rows(model: Model) -> bool:
     """Whether the model predicts from training rows, as kNN and SVM do, and so must keep them."""
-    inner = getattr(model, "skl_model", None)
-    wrapped = [getattr(model, "base_model", None), *getattr(model, "models", ())]
-    return any(hasattr(inner, name) for name in ("_fit_X", "support_vectors_")) or any(
-        consists_of_rows(part) for part in wrapped if isinstance(part, Model)
+    wrapped = [getattr(model, name, None) for name in ("base_model", "other_model", "aggregate")]
+    parts = (part for part in (*wrapped, *getattr(model, "models", ())) if isinstance(part, Model))
+    return _predicts_from_rows(getattr(model, "skl_model", None)) or any(
+        map(consists_of_rows, parts)
     )
+
+
+def _predicts_from_rows(estimator: Any) -> bool:
+    return bool({"_fit_X", "support_vectors_"} & set(getattr(estimator, "__dict__", ())))
 
 
 class _RowlessPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        if _predicts_from_rows(value):  # however deep, as in a forest of SVMs or an imputer
+            warnings.warn(HOLDS_ROWS.text, RulesWarning, stacklevel=2)
         if type(value) is Domain and any(meta.is_discrete for meta in value.metas):
             # The values of a categorical meta are often the names of the training rows.
             metas = [meta for meta in value.metas if not meta.is_discrete]
