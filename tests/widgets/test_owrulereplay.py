@@ -8,8 +8,8 @@ from Orange.classification import TreeLearner
 from Orange.data import Domain, Table
 
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner, CN2PlusLearner, RulesISLearner
+from orangecontrib.rules.replay import recording
 from orangecontrib.rules.replay.recording import record
-from orangecontrib.rules.widgets import owrulereplay
 from orangecontrib.rules.widgets.owrulereplay import OWRuleReplay
 from tests.tables import awkward_table, concept_table, table
 
@@ -132,7 +132,7 @@ def test_weights_are_sizes(bench, widget, iris):
 
 
 def test_large_data_is_bounded_and_modelled_in_the_background(bench, widget, monkeypatch):
-    monkeypatch.setattr(owrulereplay, "record", lambda *given: record(*given, max_steps=20))
+    monkeypatch.setattr(recording, "record", lambda *given: record(*given, max_steps=20))
     data = concept_table(3000, noise=0.05)
     bench.send(widget, data=data, learner=LEARNERS[1])
     assert "Immune response is recorded only for its first" in bench.messages(widget)

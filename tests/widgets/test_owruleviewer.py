@@ -1,5 +1,6 @@
 import ast
 import random
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -15,13 +16,14 @@ from Orange.classification import (
     TreeLearner,
 )
 from Orange.data import Domain, Table
-from orangecanvas.registry import WidgetDescription
-from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
 from orangecontrib.rules import CN2PlusLearner, RuleModel, to_rules
+from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.selecting import Rows
 from orangecontrib.rules.widgets.owruleviewer import OWRuleViewer
+from orangecontrib.rules.widgets.shared.courier import LateTable
+from orangecontrib.rules.widgets.shared.rule_cells import rule_columns
 from orangecontrib.rules.widgets.shared.rule_list import RuleList
 from orangecontrib.rules.widgets.viewer import copying, inspection
 from tests.interop.models import make_domain, random_model, random_rows
@@ -272,9 +274,6 @@ def test_names_stay_text_and_the_report_is_complete(bench, viewer):
     report = bench.report(viewer)
     assert "<b>bold" not in report and "&lt;b&gt;bold" in report
     n_rules = len(to_rules(model).rules)
-    assert all(
-        c.all_texts() == [*map(c.text, range(n_rules + 1))] for c in viewer.panel.list.rows.columns
-    )
     assert n_rules > 100 and report.count('normal">IF ') == n_rules
     viewer.panel.filters.text.clear()
     assert "<b>bold" in viewer.panel.cases.page.toPlainText()
@@ -284,26 +283,19 @@ def test_names_stay_text_and_the_report_is_complete(bench, viewer):
     draw_everything(viewer)
 
 
+def test_the_report_of_many_rules_fits_the_report_window(bench, viewer):
+    bench.send(viewer, model=random_model(0, Decision.VOTE, make_domain(), 5000), data=None)
+    report = bench.report(viewer)
+    shown = report.count('normal">IF ')
+    assert shown > 200 and f"The first {shown} of 5,001 rows" in report
+    assert len(quote(report)) < 500_000  # of the 2 MB that Qt WebEngine takes
+
+
 def test_large_outputs_are_made_on_demand(bench, viewer, monkeypatch):
     monkeypatch.setattr(inspection, "EAGER_CELLS", 10)
     bench.send(viewer, data=DATA[:50])
-    assert not viewer.known.tables["features"].is_cached
+    assert isinstance(viewer.known.tables["features"], LateTable)
     np.testing.assert_array_equal(bench.output(viewer, "features").X, MODEL.matches(DATA[:50]))
-
-
-def test_a_large_output_that_is_linked_is_made_in_the_background(bench, monkeypatch):
-    monkeypatch.setattr(inspection, "EAGER_CELLS", 10)
-    workflow = WidgetsScheme()
-    description = WidgetDescription(**OWRuleViewer.get_widget_description())
-    source, sink = workflow.new_node(description), workflow.new_node(description)
-    workflow.new_link(
-        source, source.output_channel("Explanations"), sink, sink.input_channel("Data")
-    )
-    widget = workflow.widget_for_node(source)
-    bench.send(widget, model=MODEL, data=DATA)
-    tables = widget.known.tables
-    workflow.clear()
-    assert isinstance(tables["explanations"], Table) and not tables["features"].is_cached
 
 
 def test_an_arbiter_that_overrules_the_rules_is_named(bench, viewer):
@@ -330,7 +322,8 @@ def test_long_thresholds_are_shortened_on_screen_only(bench, viewer):
 def test_the_list_wraps_on_its_own(qtbot):
     view = RuleList()
     qtbot.addWidget(view)
-    view.show_model(random_model(0, Decision.VOTE, make_domain(), 300, lengths=(8, 12)))
+    model = random_model(0, Decision.VOTE, make_domain(), 300, lengths=(8, 12))
+    view.set_columns(rule_columns(Catalogue(model)))
     view.resize(700, 400)
     view.show()
     view.scrollToBottom()

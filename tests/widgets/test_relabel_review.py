@@ -12,6 +12,7 @@ from orangecanvas.scheme.readwrite import literal_dumps
 
 from orangecontrib.rules.review.queue import Show
 from orangecontrib.rules.widgets.owrelabelreview import OWRelabelReview
+from orangecontrib.rules.widgets.review import clerk
 from tests.review.making import flipped, named, relabelled
 from tests.tables import awkward_table
 
@@ -46,7 +47,8 @@ def choose(combo, text):
 
 
 def reopen(bench, widget):
-    return bench.create(OWRelabelReview, ast.literal_eval(literal_dumps(bench.saved(widget))))
+    # Some Pythons' `ast.literal_eval` fails while another thread parses.
+    return bench.create(OWRelabelReview, eval(literal_dumps(bench.saved(widget)), {}))
 
 
 def activate(qtbot, widget):
@@ -64,6 +66,21 @@ def test_nothing_changes_until_the_user_decides(bench, widget, noisy):
     assert bench.output(widget, "audit_log") is None
     assert not bench.messages(widget)
     assert widget.minimumSizeHint().width() < 800 and widget.minimumSizeHint().height() < 700
+
+
+def test_large_steps_are_recorded_in_the_background_and_never_lost(
+    bench, widget, noisy, monkeypatch
+):
+    monkeypatch.setattr(clerk, "AT_ONCE", 1)
+    decide(widget, WRONG, "exclude")
+    assert not widget.desk.view.isEnabled()
+    bench.wait_until(widget.desk.view.isEnabled)
+    assert len(bench.output(widget, "corrected_data")) == len(noisy) - len(WRONG)
+    widget.desk.bar.undo.trigger()
+    assert not widget.desk.view.isEnabled() and not bench.saved(widget)["decisions"]
+    decide(widget, WRONG, "exclude")
+    bench.send(widget, data=noisy[::-1])  # in the middle of the step
+    assert len(bench.output(widget, "corrected_data")) == len(noisy) - len(WRONG)
 
 
 def test_accepting_corrects_the_output_and_leaves_the_queue_in_place(bench, widget, iris):
@@ -210,12 +227,20 @@ def test_decisions_apply_even_if_the_search_is_cancelled_or_fails(bench, widget,
 
 
 def test_the_input_learner_judges_and_is_wrapped(bench, widget):
-    bench.send(widget, learner=MajorityLearner())
-    assert "No model beats chance" in bench.messages(widget)
-    assert not queue(widget)
-    assert isinstance(bench.output(widget, "learner").learner, MajorityLearner)
+    fits = []
+
+    class Counting(MajorityLearner):
+        def fit_storage(self, data):
+            fits.append(len(data))
+            return super().fit_storage(data)
+
+    bench.send(widget, learner=Counting())
+    assert fits and len(bench.output(widget, "suspects")) >= 5
+    assert isinstance(bench.output(widget, "learner").learner, Counting)
+    assert "built-in models and counting" in bench.report(widget)
+    fits.clear()
     widget.controls.judge_by_input.click()
-    assert len(bench.output(widget, "suspects")) >= 5
+    assert len(bench.output(widget, "suspects")) >= 5 and not fits
 
 
 def test_unusable_data_is_refused(bench, widget):

@@ -77,7 +77,7 @@ def fit_on_pair(
     columns = list(dict.fromkeys([x, y]))
     rows = np.flatnonzero(row_weights(data))
     rows = rows[sample_rows(len(rows), MAX_FIT_ROWS)]
-    X = np.column_stack([data.get_column(variable)[rows] for variable in columns])
+    X = np.column_stack([feature_column(data, variable)[rows] for variable in columns])
     W = data.W[rows] if data.has_weights() else None
     pair = Table.from_numpy(Domain(columns, data.domain.class_var), X, data.Y[rows], W=W)
     return fit_any(learner, pair, progress)

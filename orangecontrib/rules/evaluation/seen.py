@@ -7,6 +7,7 @@ from Orange.base import Model
 from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.digests import feature_digests
+from orangecontrib.rules.core.evidence import Evidence, evidence_on, training_evidence
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import convert
@@ -20,11 +21,16 @@ class Seen(NamedTuple):
     certain: bool  # and on none of the others
 
 
-def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
-    """Until they are saved, Orange's models refer to their training table, and ours to its ids."""
+def seen_rows(
+    model: Model, data: Table, progress: Progress = SILENT, evidence: Evidence | None = None
+) -> Seen:
+    """Until they are saved, Orange's models refer to their training table, and ours to its ids.
+
+    `evidence` is that of the model's rules on `data`, if it has been counted already.
+    """
     nothing = np.zeros(len(data), dtype=bool)
     if isinstance(model, RuleModel):
-        return _seen_by_rules(model, data, progress)
+        return _seen_by_rules(model, data, progress, evidence)
     tables = (getattr(model, name, None) for name in ("original_data", "instances"))
     training = next((table for table in tables if isinstance(table, Table)), None)
     if training is None:
@@ -45,12 +51,15 @@ def seen_rows(model: Model, data: Table, progress: Progress = SILENT) -> Seen:
     return Seen(nothing, not equal.any())
 
 
-def _seen_by_rules(model: RuleModel, data: Table, progress: Progress) -> Seen:
+def _seen_by_rules(
+    model: RuleModel, data: Table, progress: Progress, evidence: Evidence | None
+) -> Seen:
     if model.training_ids is not None and (same := np.isin(data.ids, model.training_ids)).any():
         return Seen(same, True)
     if not any(model.prior) and not model.rules.counts.any():
         return Seen(np.zeros(len(data), dtype=bool), True)  # written by hand and never counted
-    whole = model.was_trained_on(data) or np.allclose(
-        model.count(data, progress), model.training_counts, atol=1e-3
-    )
+    whole = model.was_trained_on(data)
+    if not whole:
+        evidence = evidence or evidence_on(model, data, progress)
+        whole = evidence.same_counts(training_evidence(model))
     return Seen(np.full(len(data), whole), whole)

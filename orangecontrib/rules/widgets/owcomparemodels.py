@@ -2,48 +2,40 @@ from functools import partial
 from html import escape
 
 import numpy as np
-from AnyQt.QtCore import QEvent, QModelIndex, QSize
-from AnyQt.QtWidgets import QApplication, QTabWidget, QWidget
+from AnyQt.QtCore import QModelIndex, QSize
+from AnyQt.QtWidgets import QTabWidget, QWidget
 from Orange.base import Learner
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.annotated_data import (
-    ANNOTATED_DATA_SIGNAL_NAME,
-)
+from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
-from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.rows import check_training_data, row_weights
-from orangecontrib.rules.core.tables import with_metas
 from orangecontrib.rules.evaluation.differences import Citations, prediction_columns
-from orangecontrib.rules.evaluation.regions import MAX_FIT_ROWS
 from orangecontrib.rules.widgets.comparison import scores
 from orangecontrib.rules.widgets.comparison.choosers import LISTINGS, PairChooser
-from orangecontrib.rules.widgets.comparison.entries import Entry, Plane, score_entries
-from orangecontrib.rules.widgets.comparison.regions import Painter, RegionsView
+from orangecontrib.rules.widgets.comparison.entries import Entry, score_entries
+from orangecontrib.rules.widgets.comparison.painting import Painter, Plane
+from orangecontrib.rules.widgets.comparison.regions import RegionsView
 from orangecontrib.rules.widgets.comparison.rows import NO_ROWS, RowsView
 from orangecontrib.rules.widgets.comparison.sizes import SizesView
-from orangecontrib.rules.widgets.shared.annotating import annotated_table
+from orangecontrib.rules.widgets.shared.annotating import selection_tables
 from orangecontrib.rules.widgets.shared.axes import ColumnChooser
+from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
 from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
-from orangecontrib.rules.widgets.shared.reports import report_items
+from orangecontrib.rules.widgets.shared.messages import show_lines
+from orangecontrib.rules.widgets.shared.reports import report_items, report_plot
 from orangecontrib.rules.widgets.shared.scatter import Points
-from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 TABS = "Decision Regions", "Accuracy and Size", "Disagreements and Errors"
-OTHER_COLUMNS = {
-    "Leave them out and fit again": "Each learner is fitted again to these two columns alone; "
-    "the scores above use all columns.",
-    "Hold them at typical values": "These are the models of all columns, with each other column "
-    "at its median or commonest value; a row's own values may give it another class.",
-}
+OTHER_COLUMNS = "Leave them out and fit again", "Hold them at typical values"
 
 
-class OWCompareModels(OWWidget, BackgroundMixin):
+class OWCompareModels(OWBackgroundWidget):
     name = "Compare Models"
     description = "Compare learners by their decision regions, accuracy, size and disagreements."
     icon = "icons/CompareModels.svg"
@@ -71,7 +63,7 @@ class OWCompareModels(OWWidget, BackgroundMixin):
 
     graph_name = "graph"
 
-    class Error(OWWidget.Error):
+    class Error(OWBackgroundWidget.Error):
         data_error = Msg("{}")
 
     class Warning(OWWidget.Warning):
@@ -85,8 +77,7 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         left_out = Msg("Rows without a target or weight take no part: {:,}.")
 
     def __init__(self) -> None:
-        BackgroundMixin.__init__(self)
-        OWWidget.__init__(self)
+        super().__init__()
         self.data: Table | None = None
         self.points: Points | None = None
         self.entries: list[Entry] = []
@@ -121,7 +112,7 @@ class OWCompareModels(OWWidget, BackgroundMixin):
             box,
             self,
             "other_columns",
-            list(OTHER_COLUMNS),
+            OTHER_COLUMNS,
             label="Other columns:",
             callback=self._redraw,
         )
@@ -233,8 +224,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         self._show_results()
 
     def _show_results(self) -> None:
-        failures = [f"{entry.name} failed: {entry.error}" for entry in self.entries if entry.error]
-        self.Warning.failed("\n".join(failures), shown=bool(failures))
+        failures = (f"{entry.name} failed: {entry.error}" for entry in self.entries if entry.error)
+        show_lines(self.Warning.failed, failures)
         fitted = [entry.name for entry in self.entries if entry.has_fitted_part and entry.score]
         self.Warning.fitted_part(", ".join(fitted), shown=bool(fitted))
         waiting = "no data" if self.data is None else "scoring..." if self.task else "not scored"
@@ -264,17 +255,7 @@ class OWCompareModels(OWWidget, BackgroundMixin):
     def _show_regions(self) -> None:
         self.regions_view.show_entries(self.entries, self.points)
         self._paint()
-        if self.points is None or not self.entries:
-            self.remarks[0].setText("Connect data with features, and one or more learners.")
-            return
-        remarks = [list(OTHER_COLUMNS.values())[self.other_columns]]
-        if not self.other_columns and len(self.points.labels) > MAX_FIT_ROWS:
-            remarks.append(f"These fits use {MAX_FIT_ROWS:,} of the rows.")
-        remarks += [
-            "Fainter regions are less certain.",
-            self.points.remark(self.regions_view.limit),
-        ]
-        self.remarks[0].setText(" ".join(remarks).strip())
+        self.remarks[0].setText(self.regions_view.remark(refit=not self.other_columns))
 
     def _paint(self) -> None:
         plane = None
@@ -329,19 +310,11 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         self.commit()
 
     def commit(self) -> None:
-        data, rows, selected, annotated = self.data, self.selected, None, None
-        if data is not None:
-            models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
-            columns = prediction_columns(data.domain.class_var, models)
-            annotated = LazyValue[Table](
-                partial(annotated_table, data, rows, columns), length=len(data)
-            )
-            if len(rows):
-                selected = LazyValue[Table](
-                    partial(with_metas, data, columns, rows), length=len(rows)
-                )
-        self.Outputs.selected_data.send(selected)
-        self.Outputs.annotated_data.send(annotated)
+        models = [(entry.name, entry.citations) for entry in self.entries if entry.citations]
+        columns = prediction_columns(self.data.domain.class_var, models) if self.data else ()
+        selected, annotated = selection_tables(self.data, self.selected, columns)
+        self.courier.send(self.Outputs.selected_data, selected)
+        self.courier.send(self.Outputs.annotated_data, annotated)
 
     def send_report(self) -> None:
         if self.data is None or not self.entries:
@@ -353,17 +326,8 @@ class OWCompareModels(OWWidget, BackgroundMixin):
         self.regions_view.draw()
         self.rows_view.draw()
         for index, title in enumerate(TABS):
-            # A plot is laid out only once it has been drawn, which a closed window never was.
             self.tabs.setCurrentIndex(index)
-            self.grab()
-            QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
-            self.report_plot(title, self.graph)
+            report_plot(self, title)
             self.report_paragraph(escape(self.remarks[index].text()))
         self.tabs.setCurrentIndex(tab)
         self.rows_view.table.report_to(self, LISTINGS[self.listing])
-
-    def onDeleteWidget(self) -> None:
-        self.painter.restart(None, ())
-        self.shutdown()
-        self.painter.shutdown()
-        super().onDeleteWidget()

@@ -1,5 +1,6 @@
 """Relabel Review: suspect labels with their evidence, for a person to decide."""
 
+import os
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
@@ -13,34 +14,35 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
-from orangewidget.utils.signals import LazyValue
 
-from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data
 from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.review import outputs, summary
 from orangecontrib.rules.review.cases import Casebook
 from orangecontrib.rules.review.cleaning import CleaningLearner
-from orangecontrib.rules.review.decisions import Action, LabelDecision
+from orangecontrib.rules.review.decisions import Action
 from orangecontrib.rules.review.findings import Findings
 from orangecontrib.rules.review.identity import RowIndex
 from orangecontrib.rules.review.queue import Show
 from orangecontrib.rules.review.records import from_literals, to_literals
 from orangecontrib.rules.review.session import ReviewSession
 from orangecontrib.rules.widgets.review.controls import Controls, ask_for_file
-from orangecontrib.rules.widgets.review.desk import Desk
 from orangecontrib.rules.widgets.review.log_view import report_log, report_suspects
+from orangecontrib.rules.widgets.review.searching import id_problem, search
+from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
+from orangecontrib.rules.widgets.shared.courier import LateTable
+from orangecontrib.rules.widgets.shared.messages import failure, show_notes
 from orangecontrib.rules.widgets.shared.reports import report_items
-from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
+LINE_BYTES = 150  # roughly, in a file of decisions
 FLATTERS = (
     "Cross-validation on Corrected Data flatters a model. For an honest score, give Test and "
     "Score the uncorrected data and this widget's Learner."
 )
 
 
-class OWRelabelReview(OWWidget, BackgroundMixin):
+class OWRelabelReview(OWBackgroundWidget):
     name = "Relabel Review"
     description = "Find labels that may be wrong, see the evidence, and decide."
     icon = "icons/RelabelReview.svg"
@@ -68,7 +70,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
     reviewer = Setting("")
     auto_commit = Setting(True)
 
-    class Error(OWWidget.Error):
+    class Error(OWBackgroundWidget.Error):
         data = Msg("{}")
         search = Msg("The search for suspects failed: {}")
         refused = Msg("{}")
@@ -87,8 +89,9 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         done = Msg("{}")
 
     def __init__(self) -> None:
-        BackgroundMixin.__init__(self)
-        OWWidget.__init__(self)
+        from orangecontrib.rules.widgets.review.desk import Desk
+
+        super().__init__()
         self.data: Table | None = None
         self.learner: Learner | None = None
         self._data_changed = False
@@ -104,6 +107,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self.desk.decided.connect(self._on_decided)
         self.desk.selection_changed.connect(self._on_selection)
         self.desk.refused.connect(self.Error.refused)
+        self.desk.clerk.busy.connect(lambda busy: self.setStatusMessage("Recording..." * busy))
         self.panel = Controls(self)
         self.add_cancel_button(self.buttonsArea)
         gui.auto_send(self.buttonsArea, self, "auto_commit")
@@ -149,7 +153,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         if self.data is not None:
             judge = deepcopy(self.learner) if self.judge_by_input else None
             decisions = self.session.placement.decisions
-            self.run_in_parts(partial(_search, self.data, index, judge, decisions))
+            self.run_in_parts(partial(search, self.data, index, judge, decisions))
         self._open(index)
         if self.data is None:
             self.commit.now()
@@ -163,7 +167,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self.commit.now()
 
     def on_exception(self, ex: Exception) -> None:
-        self.Error.search(str(ex) or type(ex).__name__)
+        self.Error.search(failure(ex))
         self._show_all()
         self.commit.now()
 
@@ -179,10 +183,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
 
     def choose_id(self, column: str) -> None:
         self.id_column = column
-        self.session.identify_by(column)
-        self._check_ids()
-        self.desk.refresh()
-        self._on_decided()
+        self._check_ids(has_changed=True)
 
     def choose_filter(self, show: Show, label: str) -> None:
         self.status_filter, self.class_filter = show.name, label
@@ -192,41 +193,38 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
     def save_decisions(self, path: str = "") -> None:
         self.desk.finish_note()
         if path := path or ask_for_file(self, saving=True):
-            self._use_file("saved", self._save, path)
+            save = partial(self.session.save, path, self.panel.name.chosen)
+            self._use_file("saved", save, self._on_saved)
 
     def load_decisions(self, path: str = "") -> None:
         self.desk.finish_note()
         if path := path or ask_for_file(self, saving=False):
-            self._use_file("loaded", self._load, path)
+            n_lines = os.path.getsize(path) // LINE_BYTES if os.path.isfile(path) else 0
+            self._use_file("loaded", partial(self.session.load, path), self._on_loaded, n_lines)
 
     @gui.deferred
     def commit(self) -> None:
         placement, findings = self.session.placement, self.session.findings
-        corrected = suspects = log = None
-        # Tables are made only if something is connected, so that deciding stays instant.
+        names, corrected, log = self.desk.names, None, None
         if placement.index is not None:
             n_rows = len(placement.index.data) - placement.actions()[Action.EXCLUDE]
-            corrected = _lazily(outputs.corrected_data, placement, length=n_rows)
-        if findings and len(rows := findings.suspects):
-            suspects = _lazily(outputs.judged_rows, placement, findings, rows, length=len(rows))
-        if n_entries := len(placement.decisions):
-            log = _lazily(outputs.audit_log, placement, self.desk.names, length=n_entries)
-        self.Outputs.corrected_data.send(corrected)
-        self.Outputs.suspects.send(suspects)
-        self.Outputs.audit_log.send(log)
-        self._send_selection()
+            corrected = LateTable(lambda _: outputs.corrected_data(placement), n_rows)
+        if placement.decisions:
+            log = LateTable(lambda _: outputs.audit_log(placement, names), len(placement.decisions))
+        self.courier.send(self.Outputs.corrected_data, corrected)
+        self.courier.send(self.Outputs.audit_log, log)
+        self._send_rows(self.Outputs.suspects, findings.suspects if findings else ())
+        self._send_rows(self.Outputs.selected_data, self.desk.view.selected_rows())
 
-    def _send_selection(self) -> None:
-        placement, findings = self.session.placement, self.session.findings
-        rows, selected = self.desk.view.selected_rows(), None
-        if len(rows):
-            selected = _lazily(outputs.judged_rows, placement, findings, rows, length=len(rows))
-        self.Outputs.selected_data.send(selected)
+    def _send_rows(self, output: Output, rows: Any) -> None:
+        judged = partial(outputs.judged_rows, self.session.placement, self.session.findings, rows)
+        self.courier.send(output, LateTable(lambda _: judged(), len(rows)) if len(rows) else None)
 
     def send_report(self) -> None:
         placement, findings = self.session.placement, self.session.findings
         if self.session.index is not None:
-            judge = self.learner.name if self.learner and self.judge_by_input else "built-in models"
+            judge = "built-in models"
+            judge += f" and {self.learner.name}" if self.learner and self.judge_by_input else ""
             items = [("Rows", len(self.session.index.data)), ("Target", self.session.index.target)]
             items += [("Judged by", judge), ("Rows identified by", self.id_column or "content")]
             report_items(self, "Data", items)
@@ -242,7 +240,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         report_log(self, placement, self.desk.names)
 
     def onDeleteWidget(self) -> None:
-        self.shutdown()
+        self.desk.clerk.finish()
         super().onDeleteWidget()
 
     def _open(
@@ -251,31 +249,39 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         findings: Findings | None = None,
         cases: Casebook | None = None,
     ) -> None:
+        is_new = index is not self.session.index
         self.desk.open(index, findings, cases)
         self._show_all()
+        if is_new:
+            self._check_ids()
 
     def _show_all(self) -> None:
         index, findings = self.session.index, self.session.findings
         self.panel.show_domain(index.data.domain if index else None)
         self.desk.set_name_column(self.panel.name.chosen)
-        for group, warning in ((self.Warning, True), (self.Information, False)):
-            texts = [n.text for n in (findings.notes if findings else ()) if n.warning == warning]
-            group.notes("\n".join(texts), shown=bool(texts))
-        self._check_ids()
+        show_notes(self, findings)
         self._show_queue()
         self._show_state()
 
     def _show_queue(self) -> None:
         self.desk.show_queue(*self.panel.filter, searching=self.task is not None)
 
-    def _check_ids(self) -> None:
-        index, name, problem = self.session.index, self.id_column, ""
-        if index and name and name not in index.data.domain:
-            problem = f"The data lacks the ID column '{name}'; rows are found by their content."
-        elif index and name and (n_rows := index.rows_without_id(index.data.domain[name])):
-            rows = counted(n_rows, "row")
-            problem = f"'{name}' is missing or repeated in {rows}; those are found by content."
-        self.Warning.ids(problem, shown=bool(problem))
+    def _check_ids(self, has_changed: bool = False) -> None:
+        session, column = self.session, self.id_column
+
+        def check() -> str:
+            if has_changed:
+                session.identify_by(column)
+            return id_problem(session.index, column)
+
+        def show(problem: str) -> None:
+            self.Warning.ids(problem, shown=bool(problem))
+            if has_changed:
+                self.desk.refresh()
+                self._on_decided()
+
+        n_rows = len(session.index.data) if session.index and column else 0
+        self.desk.perform(check, show, n_rows // 10)  # a row is far less work than a decision
 
     def _show_state(self) -> None:
         placement = self.session.placement
@@ -292,7 +298,7 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
 
     def _on_selection(self) -> None:
         if self.auto_commit:  # the other outputs stay, or all downstream would run again
-            self._send_selection()
+            self._send_rows(self.Outputs.selected_data, self.desk.view.selected_rows())
         else:
             self.commit.deferred()
 
@@ -302,25 +308,22 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
         self._show_state()
         self.commit.deferred()
 
-    def _use_file(self, verb: str, work: Callable[[str], str], path: str) -> None:
+    def _use_file(
+        self, verb: str, work: Callable[[], Any], then: Callable[[Any], None], size: int = 0
+    ) -> None:
         self.Error.refused.clear()
         self.Information.done.clear()
-        try:
-            self.Information.done(work(path))
-        except (OSError, ValueError) as error:
-            self.Error.refused(f"No decision was {verb}. {getattr(error, 'strerror', '') or error}")
+        self.desk.perform(work, then, size, f"No decision was {verb}. ")
 
-    def _save(self, path: str) -> str:
-        self.session.save(path, self.panel.name.chosen)
-        return f"Saved {counted(len(self.session.ledger.decisions), 'decision')}."
+    def _on_saved(self, _: None) -> None:
+        self.Information.done(f"Saved {counted(len(self.session.ledger.decisions), 'decision')}.")
 
-    def _load(self, path: str) -> str:
-        n_new = self.session.load(path)
+    def _on_loaded(self, n_new: int) -> None:
         if self.session.placement.conflicts:
             self.status_filter, self.class_filter = Show.DISPUTED.name, ""
         self._show_all()
         self._on_decided()
-        return f"Loaded {counted(n_new, 'new decision')}."
+        self.Information.done(f"Loaded {counted(n_new, 'new decision')}.")
 
     def _store_decisions(self) -> None:
         self.desk.finish_note()
@@ -328,28 +331,3 @@ class OWRelabelReview(OWWidget, BackgroundMixin):
 
     def _send_learner(self) -> None:
         self.Outputs.learner.send(CleaningLearner(self.learner))
-
-
-def _search(
-    data: Table,
-    index: RowIndex | None,
-    judge: Learner | None,
-    decisions: tuple[LabelDecision, ...],
-    progress: Progress,
-    publish: Callable[[RowIndex], None],
-) -> tuple[RowIndex, Findings, Casebook]:
-    from orangecontrib.rules.review.suspects import review_labels
-
-    if index is None:
-        index = RowIndex(data, progress.part(0, 0.05))
-        for decision in decisions:  # the index remembers, which spares the GUI thread
-            progress(0.05)
-            index.find(decision.key, decision.old)
-        publish(index)  # so that decisions are applied even if the search fails
-    findings = review_labels(data, judge, progress_callback=progress.part(0.05, 0.9))
-    outputs.prepare(index, findings)
-    return index, findings, Casebook(data, progress.part(0.9, 1))
-
-
-def _lazily(make: Callable[..., Table], *arguments: Any, length: int) -> Any:
-    return LazyValue[Table](partial(make, *arguments), length=length)

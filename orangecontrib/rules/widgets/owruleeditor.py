@@ -2,7 +2,6 @@
 
 from copy import copy
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +23,18 @@ from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.learners.measures import Measure
 from orangecontrib.rules.widgets.editor import trial as trials
 from orangecontrib.rules.widgets.editor.last_edit import LastEdit
-from orangecontrib.rules.widgets.editor.selection import Selection, tables_of
+from orangecontrib.rules.widgets.editor.selection import Selection
 from orangecontrib.rules.widgets.editor.tuning_box import TuningBox
-from orangecontrib.rules.widgets.editor.workspace import Workspace
+from orangecontrib.rules.widgets.shared.annotating import selection_tables
+from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
 from orangecontrib.rules.widgets.shared.dialogs import choose_file
-from orangecontrib.rules.widgets.shared.reports import MAX_RULES, report_items
+from orangecontrib.rules.widgets.shared.messages import failure
+from orangecontrib.rules.widgets.shared.reports import (
+    report_items,
+    report_table,
+    report_text,
+)
 from orangecontrib.rules.widgets.shared.signals import Knowledge
-from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 TYPING_PAUSE_MS = 300
@@ -38,7 +42,7 @@ FILE_TYPES = "Rules (*.rules *.txt);;All files (*)"
 DEFAULT_NAME = "Expert Rules"
 
 
-class OWRuleEditor(OWWidget, BackgroundMixin):
+class OWRuleEditor(OWBackgroundWidget):
     name = "Rule Editor"
     description = "Write and edit rules, check them against data, and tune their thresholds."
     icon = "icons/RuleEditor.svg"
@@ -68,7 +72,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     folder = Setting("")
     auto_apply = Setting(True)
 
-    class Error(OWWidget.Error):
+    class Error(OWBackgroundWidget.Error):
         text_error = Msg("{}")
         data_error = Msg("{}")
         model_error = Msg("The model cannot be edited. {}")
@@ -81,11 +85,12 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
     class Information(OWWidget.Information):
         edits_kept = Msg("Your text was kept. Press Start from Model to replace it.")
         no_data = Msg("Connect data to check names and counts, and to get a Model and Knowledge.")
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     def __init__(self) -> None:
-        BackgroundMixin.__init__(self)
-        OWWidget.__init__(self)
+        from orangecontrib.rules.widgets.editor.workspace import Workspace
+
+        super().__init__()
         self.inputs = trials.Inputs()
         self.trial: trials.Trial | None = None  # None while the text or an input is newer
         self._selected = Selection(list(self.selection))
@@ -195,7 +200,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
 
     def _on_text_changed(self) -> None:
         text = self.editor.toPlainText()
-        if text != self.text:  # highlighting is signalled as a change too
+        if text != self.text:  # not if it came from the trial
             self.text = text
             self.Error.refused.clear()
             self.last_edit.begin(self.editor.is_typing)
@@ -254,7 +259,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         self._are_inputs_new = False
 
     def on_exception(self, ex: Exception) -> None:
-        self._fail(ValueError(f"The rules could not be checked. {str(ex) or type(ex).__name__}"))
+        self._fail(ValueError(f"The rules could not be checked. {failure(ex)}"))
 
     def on_cancelled(self) -> None:
         self._fail(ValueError("Checking was cancelled."))
@@ -274,7 +279,7 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
             (self.Error.text_error, trial.error),
             (self.Error.data_error, inputs.data_problem),
             (self.Error.model_error, inputs.model_problem),
-            (self.Information.model_notes, notes),
+            (self.Information.notes, notes),
         ):
             message(str(text), shown=bool(text))
         self.Warning.cancelled.clear()
@@ -325,30 +330,22 @@ class OWRuleEditor(OWWidget, BackgroundMixin):
         if data is self._sent[0] and np.array_equal(rows, self._sent[1]):
             return
         self._sent = data, rows
-        selected, annotated = tables_of(data, rows)
-        self.Outputs.selected_data.send(selected)
-        self.Outputs.annotated_data.send(annotated)
+        selected, annotated = selection_tables(data, rows)
+        self.courier.send(self.Outputs.selected_data, selected)
+        self.courier.send(self.Outputs.annotated_data, annotated)
 
     def send_report(self) -> None:
         trial = self.trial
         notes = [note.text for note in trial.model.notes] if trial and trial.model else []
         facts = [("Name", self.learner_name or DEFAULT_NAME), ("Error", trial and trial.error)]
         report_items(self, "", facts + [("Note", note) for note in notes])
-        self.report_name("Text")
-        self.report_raw(f'<pre style="white-space: pre-wrap">{escape(self.text)}</pre>')
+        report_text(self, "Text", self.text)
         if columns := self.workspace.table.rows.columns:
-            rules = range(min(len(columns[0].keys), MAX_RULES))
-            cells = [[escape(column.text(rule)) for column in columns] for rule in rules]
+            total = len(columns[0].keys)
+            cells = ([column.text(rule) for column in columns] for rule in range(total))
             title = "On the input data (not an estimate for new rows)"
-            self.report_table(title, [[c.title for c in columns], *cells], header_rows=1)
+            report_table(self, title, [c.title for c in columns], cells, total)
 
     def onDeleteWidget(self) -> None:
         self._timer.stop()
-        self.shutdown()
         super().onDeleteWidget()
-
-
-if __name__ == "__main__":
-    from Orange.widgets.utils.widgetpreview import WidgetPreview
-
-    WidgetPreview(OWRuleEditor).run(Table("heart_disease"))

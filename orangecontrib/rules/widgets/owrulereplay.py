@@ -3,26 +3,25 @@ from functools import partial
 from html import escape
 from typing import NamedTuple
 
-from AnyQt.QtCore import QEvent, QSize, Qt
-from AnyQt.QtWidgets import QApplication, QWidget
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtWidgets import QWidget
 from Orange.base import Learner
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
-from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.replay.footprints import best_columns
 from orangecontrib.rules.replay.frames import NO_ROWS, Bars, Frame, Replay
-from orangecontrib.rules.replay.recording import learner_problem, record
-from orangecontrib.rules.widgets.replay.screen import Screen
 from orangecontrib.rules.widgets.shared.axes import ColumnChooser
-from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
-from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
+from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
+from orangecontrib.rules.widgets.shared.courier import LateTable
+from orangecontrib.rules.widgets.shared.messages import failure, show_notes
+from orangecontrib.rules.widgets.shared.reports import report_items, report_plot, report_rules
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 PACES = {"Slow": 6000, "Steady": 2500, "Brisk": 800, "Fast": 120}  # milliseconds a step
@@ -36,7 +35,7 @@ class Shot(NamedTuple):
     catalogue: Catalogue
 
 
-class OWRuleReplay(OWWidget, BackgroundMixin):
+class OWRuleReplay(OWBackgroundWidget):
     name = "Rule Replay"
     description = "Watch a rule learner at work, one step at a time."
     icon = "icons/RuleReplay.svg"
@@ -61,20 +60,21 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
 
     graph_name = "graph"
 
-    class Error(OWWidget.Error):
+    class Error(OWBackgroundWidget.Error):
         failed = Msg("{}")
 
     class Warning(OWWidget.Warning):
         cancelled = Msg("Recording was cancelled. Resend an input to start again.")
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     class Information(OWWidget.Information):
         bounded = Msg("{} The learner ran to its end, and the last step is its model.")
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     def __init__(self) -> None:
-        BackgroundMixin.__init__(self)
-        OWWidget.__init__(self)
+        from orangecontrib.rules.widgets.replay.screen import Screen
+
+        super().__init__()
         self.data: Table | None = None
         self.learner: Learner | None = None
         self.replay: Replay | None = None
@@ -133,6 +133,8 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         self.learner = learner
 
     def handleNewSignals(self) -> None:
+        from orangecontrib.rules.replay.recording import learner_problem
+
         self.cancel()
         for messages in self.Error.failed, self.Warning, self.Information:
             messages.clear()
@@ -153,7 +155,7 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         self._show_model(shot.catalogue)
 
     def on_exception(self, error: Exception) -> None:
-        self.Error.failed(str(error) or type(error).__name__)
+        self.Error.failed(failure(error))
         self._clear(str(error))
 
     def on_cancelled(self) -> None:
@@ -171,14 +173,12 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         self.view.key.show_text("")
         self.view.tell("", message)
         self._show_model(None)
-        self.Outputs.rows.send(None)
+        self.courier.send(self.Outputs.rows, None)
 
     def _open(self, replay: Replay, step: int) -> None:
         self.replay, self.step = replay, step
         self.Information.bounded(" ".join(replay.limits), shown=bool(replay.limits))
-        for group, warning in (self.Warning, True), (self.Information, False):
-            notes = [note.text for note in replay.model.notes if note.warning == warning]
-            group.model_notes("\n".join(notes), shown=bool(notes))
+        show_notes(self, replay.model)
         saved = replay.features(self.column_names or ())
         self._usual_columns = saved if len(saved) == 2 else list(replay.columns)
         self.columns.offer(replay.table, self._usual_columns)
@@ -207,8 +207,9 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         self._rows = rows = frame.rows
         self._draw(animate)
         self.view.panel.show_panel(frame.panel, self.view.plane.colours)
-        lazy = LazyValue[Table](partial(self.replay.subset, rows), length=len(rows))
-        self.Outputs.rows.send(lazy if len(rows) else None)
+        subset = self.replay.subset
+        table = LateTable(lambda _: subset(rows), len(rows)) if len(rows) else None
+        self.courier.send(self.Outputs.rows, table)
 
     def _draw(self, animate: bool = False) -> None:
         if self.replay is None:
@@ -250,9 +251,7 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
         items = [("Learner", self.replay.model.name), ("Step", self.view.heading.text())]
         report_items(self, "Replay", [*items, ("Limits", " ".join(self.replay.limits) or None)])
         self.report_paragraph(escape(f"{frame.sentence} {frame.working}"))
-        self.grab()  # a plot is laid out only once it has been drawn
-        QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
-        self.report_plot(self.graph)
+        report_plot(self)
         self.report_caption(escape(self.view.key.text()))
         if isinstance(frame.panel, Bars):
             report_items(self, frame.panel.title, [bar[:2] for bar in frame.panel.bars])
@@ -261,11 +260,12 @@ class OWRuleReplay(OWWidget, BackgroundMixin):
 
     def onDeleteWidget(self) -> None:
         self.view.player.timer.stop()
-        self.shutdown()
         super().onDeleteWidget()
 
 
 def _record(learner: Learner, data: Table, step: int, progress: Progress) -> Shot:
+    from orangecontrib.rules.replay.recording import record
+
     replay = record(learner, data, progress.part(0, 0.95))
     return _shoot(replay, min(step, len(replay.frames) - 1), progress.part(0.95, 1))
 

@@ -67,7 +67,8 @@ class OWRulesIS(OWBackgroundLearner):
     class Warning(OWBackgroundLearner.Warning):
         remembers = Msg(
             "An evaluation on remembered rows is not valid.\n"
-            "The learner has seen the memory's rows, even those that Test and Score holds out."
+            "So where its training rows include remembered ones, Test and Score learns without "
+            "the memory. Separate test data must be new."
         )
 
     class Information(OWBackgroundLearner.Information):

@@ -14,25 +14,24 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import ANNOTATED_DATA_SIGNAL_NAME
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
-from orangewidget.workflow.widgetsscheme import WidgetsSignalManager
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.selecting import Rows
 from orangecontrib.rules.core.wording import counted, listing
 from orangecontrib.rules.evaluation.featuring import RuleFeatures
 from orangecontrib.rules.evaluation.stability import Stability
+from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
+from orangecontrib.rules.widgets.shared.messages import failure, show_lines, show_notes
 from orangecontrib.rules.widgets.shared.reports import report_items
-from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 from orangecontrib.rules.widgets.viewer.copying import Copier
 from orangecontrib.rules.widgets.viewer.inspection import Choice, Failure, Inspection, complete
-from orangecontrib.rules.widgets.viewer.panel import CASES_TAB, Panel
 from orangecontrib.rules.widgets.viewer.refitting import RefitBox
 from orangecontrib.rules.widgets.viewer.report import write_report
 from orangecontrib.rules.widgets.viewer.selection_box import SelectionBox
 
 
-class OWRuleViewer(OWWidget, BackgroundMixin):
+class OWRuleViewer(OWBackgroundWidget):
     name = "Rule Viewer"
     description = "Read a model's rules, see the evidence for each, and explain single cases."
     icon = "icons/RuleViewer.svg"
@@ -63,7 +62,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
     selected_rules: list[int] = Setting([], schema_only=True)
     selected_in = Setting("", schema_only=True)  # the digest of the model's rules
 
-    class Error(OWWidget.Error):
+    class Error(OWBackgroundWidget.Error):
         no_rules = Msg("{}")
         bad_data = Msg("Data: {}")
         bad_case = Msg("Case: {}")
@@ -75,14 +74,15 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
             "Cross-validation on Rule Features scores too high.\n"
             "The rules have seen these rows' classes. Send Preprocessor to Test and Score instead."
         )
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     class Information(OWWidget.Information):
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     def __init__(self) -> None:
-        BackgroundMixin.__init__(self)
-        OWWidget.__init__(self)
+        from orangecontrib.rules.widgets.viewer.panel import Panel
+
+        super().__init__()
         self.model: Model | None = None
         self.data: Table | None = None
         self.case: Table | None = None
@@ -92,9 +92,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self._refitted_with: Learner | None = None
         self._featuring_with: Learner | None = None
         self._copier = Copier(self)
-        if isinstance(self.signalManager, WidgetsSignalManager):
-            self.signalManager.workflow().link_added.connect(self._show_leak)
-            self.signalManager.workflow().link_removed.connect(self._show_leak)
+        self.courier.links_changed.connect(self._show_leak)
 
         self.selection_box, self.refit_box, self.panel = SelectionBox(), RefitBox(), Panel()
         for part in (self.selection_box, self.refit_box):
@@ -135,7 +133,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
     @check_sql_input
     def set_case(self, case: Table | None) -> None:
         if case and self.case is None:
-            self.panel.tabs.setCurrentIndex(CASES_TAB)
+            self.panel.turn_to_cases()
         self.case = case
 
     @Inputs.learner
@@ -161,16 +159,8 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
             self._send()
         else:
             rules, kinds = list(self.selected_rules), self._kinds()
-            choice = Choice(self.selected_in, rules, kinds, self.all_of, self._linked_outputs())
+            choice = Choice(self.selected_in, rules, kinds, self.all_of)
             self.run_in_parts(partial(complete, known, choice))
-
-    def _linked_outputs(self) -> set[str]:
-        if not isinstance(self.signalManager, WidgetsSignalManager):
-            return set()
-        workflow = self.signalManager.workflow()
-        links = workflow.find_links(source_node=workflow.node_for_widget(self))
-        names = {link.source_channel.name for link in links if link.enabled}
-        return {key for key in self.known.outputs() if getattr(self.Outputs, key).name in names}
 
     def on_partial_result(self, result: Inspection) -> None:
         self._show(result)
@@ -180,7 +170,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         self._send()
 
     def on_exception(self, ex: Exception) -> None:
-        self.Error.failed(str(ex) or type(ex).__name__)
+        self.Error.failed(failure(ex))
         self._send()
 
     def _show(self, known: Inspection) -> None:
@@ -204,16 +194,12 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
             for name, stage in (("Data", known.counts), ("Case", known.cases))
             if stage and stage.absent
         ]
-        self.Warning.absent("\n".join(lacking), shown=bool(lacking))
-        for group, warning in ((self.Warning, True), (self.Information, False)):
-            texts = [
-                note.text for note in (model.notes if model else ()) if note.warning == warning
-            ]
-            group.model_notes("\n".join(texts), shown=bool(texts))
+        show_lines(self.Warning.absent, lacking)
+        show_notes(self, model)
 
-    def _show_leak(self, *_: Any) -> None:
+    def _show_leak(self) -> None:
         has_seen = bool(self.known.counts and self.known.counts.n_trained_on)
-        self.Warning.leak(shown=has_seen and "features" in self._linked_outputs())
+        self.Warning.leak(shown=has_seen and self.courier.is_linked(self.Outputs.features))
 
     def _show_columns(self) -> None:
         self.panel.show_optional_columns(self.show_lift, self.show_significance)
@@ -250,7 +236,7 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
         for name, value in self.known.outputs().items():
             if name not in self._sent or self._sent[name] is not value:
                 self._sent[name] = value
-                getattr(self.Outputs, name).send(value)
+                self.courier.send(getattr(self.Outputs, name), value)
 
     def copy_to_clipboard(self) -> None:
         if self.known.rules:
@@ -269,7 +255,5 @@ class OWRuleViewer(OWWidget, BackgroundMixin):
             )
 
     def onDeleteWidget(self) -> None:
-        self.known = Inspection()  # the workflow may still announce links
         self.refit_box.shutdown()
-        self.shutdown()
         super().onDeleteWidget()

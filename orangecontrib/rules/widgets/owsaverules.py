@@ -12,6 +12,7 @@ from Orange.widgets.widget import Input, Msg
 
 from orangecontrib.rules.core.files import save_text
 from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.interop.export import FORMATS, export_rules
 from orangecontrib.rules.interop.importing import import_problem, to_rules
 from orangecontrib.rules.widgets.shared.figures import plain_label
@@ -135,7 +136,7 @@ class OWSaveRules(OWSaveBase, BackgroundMixin):
 
     def on_done(self, result: tuple[Model, Any, str]) -> None:
         model, rules, path = result
-        count = "1 rule" if len(rules.rules) == 1 else f"{len(rules.rules):,} rules"
+        count = counted(len(rules.rules), "rule")
         whose = "" if model is self.data else " of the previous model"
         self.status.setText(f"Saved {count}{whose} to {Path(path).name}.")
         if rules is not model and model is self.data:

@@ -6,20 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from Orange.base import Learner, Model
-from Orange.data import Table, Variable
+from Orange.data import Table
 
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.evaluation.differences import Citations
 from orangecontrib.rules.evaluation.regions import (
     Regions,
-    Span,
-    decision_regions,
-    fit_on_pair,
-    typical_row,
 )
 from orangecontrib.rules.evaluation.scoring import Score, cross_validate
 from orangecontrib.rules.learners.base import RuleLearner
 from orangecontrib.rules.learners.combined import CombinedLearner
+from orangecontrib.rules.widgets.shared.messages import failure
 
 
 class Picture(NamedTuple):
@@ -52,10 +49,6 @@ class Entry:
         return self.citations is None and not self.error
 
 
-def failure(error: Exception) -> str:
-    return " ".join(str(error).split()) or type(error).__name__
-
-
 def score_entries(
     entries: Sequence[Entry],
     data: Table,
@@ -72,39 +65,4 @@ def score_entries(
             score = cross_validate(entry.learner, data, n_folds, progress=part.part(0, 0.95))
             publish((entry, Citations(score, data, part.part(0.95, 1)), ""))
         except Exception as error:
-            publish((entry, None, failure(error)))
-
-
-class Plane(NamedTuple):
-    """What the decision regions are drawn over."""
-
-    data: Table
-    x: Variable
-    y: Variable
-    refit: bool  # on the two columns alone; otherwise the others are held at typical values
-    spans: tuple[Span, Span]
-
-
-def draw(entry: Entry, plane: Plane, progress: Progress) -> Picture | None:
-    """None if it needs the model of all columns, which is not fitted yet."""
-    data, x, y, refit, spans = plane
-    picture, score = entry.picture, entry.score
-    try:
-        if picture is None and refit and not entry.has_fitted_part:
-            try:
-                model = fit_on_pair(entry.learner, data, x, y, progress)
-                picture = Picture("fitted to these two columns", None, model)
-            except Exception:  # such as typed rules that name other columns
-                picture = None
-        if picture is None:
-            if score is None:
-                return Picture(entry.error) if entry.error else None
-            picture = Picture(
-                "other columns at typical values", None, score.model, typical_row(data)
-            )
-        if picture.model is None:
-            return picture
-        regions = decision_regions(picture.model, data, x, y, spans, picture.others, progress)
-        return picture._replace(regions=regions)
-    except Exception as error:
-        return Picture(failure(error))
+            publish((entry, None, " ".join(failure(error).split())))

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from AnyQt.QtCore import QObject, QTimer
+from AnyQt.QtCore import QTimer
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QGraphicsGridLayout, QGraphicsWidget
-from Orange.widgets.utils.concurrent import ConcurrentMixin, TaskState
 from Orange.widgets.visualize.utils.plotutils import GraphicsView
 
-from orangecontrib.rules.core.progress import Cancelled, Progress
-from orangecontrib.rules.evaluation.regions import Span
-from orangecontrib.rules.widgets.comparison.entries import Entry, Picture, Plane, draw
+from orangecontrib.rules.evaluation.regions import MAX_FIT_ROWS, Span
+from orangecontrib.rules.widgets.comparison.entries import Entry, Picture
 from orangecontrib.rules.widgets.shared.scatter import (
     MAX_POINTS,
     POINT_SIZE,
@@ -22,61 +20,19 @@ from orangecontrib.rules.widgets.shared.scatter import (
     Legend,
     Points,
     ScatterPlot,
-    class_colours,
     class_entries,
+    stack,
 )
 
 ZOOM_SETTLES_MS = 250
 POINTS_IN_ALL = 4000  # over all panels, so that they redraw at once
-
-
-class Painter(QObject, ConcurrentMixin):
-    """Draws regions beside the cross-validation, so that neither has to wait for the other."""
-
-    painted = Signal(object)
-
-    def __init__(self, parent: QObject) -> None:
-        QObject.__init__(self, parent)
-        ConcurrentMixin.__init__(self)
-        self._plane: Plane | None = None
-        self._queue: list[Entry] = []
-        self._next = QTimer(self, singleShot=True, interval=0, timeout=self._start_next)
-
-    @property
-    def busy(self) -> bool:
-        return self.task is not None or bool(self._queue)
-
-    def restart(self, plane: Plane | None, entries: Sequence[Entry]) -> None:
-        self.cancel()
-        self._plane, self._queue = plane, []
-        self.add(entries)
-
-    def add(self, entries: Sequence[Entry]) -> None:
-        if self._plane is not None:
-            self._queue += [entry for entry in entries if entry not in self._queue]
-            self._next.start()
-
-    def _start_next(self) -> None:
-        if self.task is None and self._queue:
-            self.start(_paint, self._queue.pop(0), self._plane)
-
-    def on_done(self, result: tuple[Entry, Picture | None]) -> None:
-        entry, picture = result
-        entry.picture = picture
-        self.painted.emit(entry)
-        self._next.start()
-
-    def shutdown(self) -> None:
-        self._queue = []
-        super().shutdown()
-
-
-def _paint(entry: Entry, plane: Plane, state: TaskState) -> tuple[Entry, Picture | None]:
-    def check(*_: Any) -> None:
-        if state.is_interruption_requested():
-            raise Cancelled
-
-    return entry, draw(entry, plane, Progress(check))
+REFITTED = (
+    "Each learner is fitted again to these two columns alone; the scores above use all columns."
+)
+HELD = (
+    "These are the models of all columns, with each other column at its median or commonest "
+    "value; a row's own values may give it another class."
+)
 
 
 class Panel(QGraphicsWidget):
@@ -108,11 +64,7 @@ class RegionsView(GraphicsView):
         self._settle = QTimer(self, singleShot=True, interval=ZOOM_SETTLES_MS, timeout=self.zoomed)
         self._next = QTimer(self, singleShot=True, interval=0, timeout=self._draw_next)
         self.legend, self._grid = Legend(), QGraphicsGridLayout()
-        page = pg.GraphicsWidget()
-        layout = QGraphicsGridLayout(page)
-        layout.addItem(self._grid, 0, 0)
-        layout.addItem(self.legend, 1, 0)
-        self.setCentralItem(page)
+        stack(self, self._grid, self.legend)
 
     @property
     def limit(self) -> int:
@@ -123,6 +75,15 @@ class RegionsView(GraphicsView):
     def spans(self) -> tuple[Span, Span]:
         (left, right), (bottom, top) = self.panels[0].plot.vb.viewRange()
         return (left, right), (bottom, top)
+
+    def remark(self, refit: bool) -> str:
+        if self.points is None or not self._entries:
+            return "Connect data with features, and one or more learners."
+        remarks = [REFITTED if refit else HELD]
+        if refit and len(self.points.labels) > MAX_FIT_ROWS:
+            remarks.append(f"These fits use {MAX_FIT_ROWS:,} of the rows.")
+        remarks += ["Fainter regions are less certain.", self.points.remark(self.limit)]
+        return " ".join(remarks).strip()
 
     def show_entries(self, entries: Sequence[Entry], points: Points | None) -> None:
         zoom = self.spans if self.panels and points is self.points else None
@@ -173,9 +134,7 @@ class RegionsView(GraphicsView):
         panel.title.set_text(entry.name)
         panel.caption.set_text(picture.caption)
         classes = picture.model.domain.class_var.values if picture.model else ()
-        known = {name: index for index, name in enumerate(self.points.target.values)}
-        colours = class_colours(self.points.target)[[known.get(name, -1) for name in classes]]
-        panel.plot.show_regions(picture.regions, colours)
+        panel.plot.show_regions(picture.regions, classes)
 
     def ring(self, rows: np.ndarray) -> None:
         self._selected = rows

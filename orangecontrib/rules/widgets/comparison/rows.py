@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
-from AnyQt.QtCore import QItemSelection, QModelIndex, QRectF, Qt
+from AnyQt.QtCore import QModelIndex, QRectF, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
-from AnyQt.QtWidgets import QApplication, QGraphicsGridLayout, QHeaderView, QSplitter, QTableView
+from AnyQt.QtWidgets import QApplication, QHeaderView, QSplitter, QTableView
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.visualize.utils.plotutils import GraphicsView
 
 from orangecontrib.rules.widgets.comparison.entries import Entry
-from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label
+from orangecontrib.rules.widgets.shared.figures import FiguresView, plain_label, shortened
 from orangecontrib.rules.widgets.shared.scatter import (
     POINT_SIZE,
     Legend,
     Points,
     ScatterPlot,
     class_entries,
-    shortened,
+    stack,
 )
 
 NO_ROWS = np.empty(0, dtype=np.int64)
@@ -58,16 +57,11 @@ class RowsView(QSplitter):
         self.rows = self._selection = NO_ROWS
         self._quiet = self._drawn = False
         self.graph, self.plot, self.legend = GraphicsView(), ScatterPlot(selects=True), Legend()
-        page = pg.GraphicsWidget()
-        layout = QGraphicsGridLayout(page)
-        layout.addItem(self.plot, 0, 0)
-        layout.addItem(self.legend, 1, 0)
-        self.graph.setCentralItem(page)
+        stack(self.graph, self.plot, self.legend)
         self.plot.vb.dragged.connect(self._select_rectangle)
 
         self.table = FiguresView({}, n_texts=6)
         self.table.setSelectionMode(QTableView.ExtendedSelection)
-        self.table.setSelectionBehavior(QTableView.SelectRows)
         self.table.setFocusPolicy(Qt.StrongFocus)
         self.table.selectionModel().selectionChanged.connect(self._read_selection)
         self.addWidget(self.graph)
@@ -119,12 +113,7 @@ class RowsView(QSplitter):
     def show_selection(self, rows: np.ndarray) -> None:
         self._selection = rows
         self.plot.ring(rows)
-        places = np.searchsorted(self.rows, rows)
-        firsts = places[np.diff(places, prepend=-2) != 1]
-        lasts = places[np.diff(places, append=-2) != 1]
-        model, selection = self.table.figures, QItemSelection()
-        for first, last in zip(firsts[:MAX_SHOWN_RUNS].tolist(), lasts[:MAX_SHOWN_RUNS].tolist()):
-            selection.select(model.index(first, 0), model.index(last, model.columnCount() - 1))
+        selection = self.table.selection_of(np.isin(self.rows, rows), MAX_SHOWN_RUNS)
         self._quiet = True
         chooser = self.table.selectionModel()
         chooser.select(selection, chooser.SelectionFlag.ClearAndSelect)
@@ -139,10 +128,7 @@ class RowsView(QSplitter):
 
     def _read_selection(self) -> None:
         if not self._quiet:
-            chosen = np.zeros(len(self.rows), dtype=bool)
-            for stretch in self.table.selectionModel().selection():
-                chosen[stretch.top() : stretch.bottom() + 1] = True
-            self._selection = self.rows[chosen]
+            self._selection = self.rows[self.table.selected_positions()]
             self.plot.ring(self._selection)
             self.selected.emit(self._selection)
 

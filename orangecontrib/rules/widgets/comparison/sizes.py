@@ -8,12 +8,12 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import QEvent, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPalette
-from AnyQt.QtWidgets import QGraphicsGridLayout
 from Orange.widgets.visualize.utils.plotutils import GraphicsView, PlotItem
 
 from orangecontrib.rules.evaluation.scoring import Score
 from orangecontrib.rules.widgets.comparison.entries import Entry
-from orangecontrib.rules.widgets.shared.scatter import Caption, Legend, shortened
+from orangecontrib.rules.widgets.shared.figures import shortened
+from orangecontrib.rules.widgets.shared.scatter import Caption, Legend, stack
 
 KEY = "● unseen rows, with 95% interval;  ○ training rows (no estimate);  dashes: no rules"
 # Not the class colours, which mean classes in the other plots. They show on light and dark.
@@ -39,11 +39,7 @@ class SizesView(GraphicsView):
         self.plot.setLabel("left", "Accuracy (%)")
         self.plot.getAxis("left").enableAutoSIPrefix(False)
         self.plot.getAxis("left").setStyle(maxTickLevel=1)
-        page = pg.GraphicsWidget()
-        layout = QGraphicsGridLayout(page)
-        for row, item in enumerate((Caption(KEY), self.plot, self.legend)):
-            layout.addItem(item, row, 0)
-        self.setCentralItem(page)
+        stack(self, Caption(KEY), self.plot, self.legend)
 
     def show_entries(self, entries: Sequence[Entry]) -> None:
         self._entries = entries

@@ -1,19 +1,14 @@
 """Colouring rule text."""
 
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
-from AnyQt.QtCore import QSignalBlocker, QTimer
-from AnyQt.QtGui import QColor, QFont, QPalette, QSyntaxHighlighter, QTextCharFormat
+from AnyQt.QtGui import QColor, QFont, QTextBlock, QTextLayout
 
 from orangecontrib.rules.core.language.lexicon import NUMBER
 from orangecontrib.rules.core.language.scanning import KEYWORDS, Word, scan
 
-if TYPE_CHECKING:
-    from orangecontrib.rules.widgets.editor.text_edit import RuleTextEdit
-
 ERROR = QColor("#e0362c")
 LONGEST_LINE = 5_000  # characters that are coloured and completed
-_NEARBY = 120  # lines around the view that are coloured; the rest wait until they are seen
 
 # On a light and on a dark background.
 _COLOURS = {
@@ -38,38 +33,24 @@ def _role(word: Word) -> str | None:
     return {"COMMENT": "remark", "QUOTED": "quoted", "UNCLOSED": "quoted"}.get(word.kind)
 
 
-class Highlighter(QSyntaxHighlighter):
-    def __init__(self, editor: "RuleTextEdit") -> None:
-        super().__init__(editor.document())
-        self._editor = editor
-        self._first_line = 0
-        self._catching_up = QTimer(self, singleShot=True, interval=0, timeout=self._catch_up)
-        editor.updateRequest.connect(self._notice_scrolling)
+def highlight(block: QTextBlock, is_dark: bool) -> None:
+    """For a line that is about to be drawn. Qt's own highlighter would visit every line."""
+    spans = _spans(block.text()[:LONGEST_LINE], is_dark)
+    if block.layout().formats() != spans:
+        block.layout().setFormats(spans)
+        block.document().markContentsDirty(block.position(), block.length())
 
-    def highlightBlock(self, text: str | None) -> None:
-        if not text or abs(self.currentBlock().blockNumber() - self._first_line) > _NEARBY:
-            return
-        is_dark = self._editor.palette().color(QPalette.Base).lightness() < 128
-        in_counts = False
-        for word in scan(text, end=min(len(text), LONGEST_LINE)):
-            in_counts |= word.kind == "["
-            if role := "remark" if in_counts else _role(word):
-                style = QTextCharFormat()
-                style.setForeground(QColor(_COLOURS[role][is_dark]))
-                style.setFontWeight(QFont.Bold if role in ("keyword", "tune") else QFont.Normal)
-                self.setFormat(units(text[: word.start]), units(word.text), style)
-            in_counts &= word.kind != "]"
 
-    def _notice_scrolling(self, *_: object) -> None:
-        if self._editor.firstVisibleBlock().blockNumber() != self._first_line:
-            self._catching_up.start()
-
-    def _catch_up(self) -> None:
-        self._first_line = self._editor.firstVisibleBlock().blockNumber()
-        plain = [
-            block for block, _ in self._editor.visible_blocks() if not block.layout().formats()
-        ]
-        with QSignalBlocker(self._editor):  # it would announce each as a change of the text
-            for block in plain:
-                self.rehighlightBlock(block)
-        self._editor.viewport().update()
+@lru_cache(maxsize=256)
+def _spans(text: str, is_dark: bool) -> list[QTextLayout.FormatRange]:
+    spans, in_counts = [], False
+    for word in scan(text):
+        in_counts |= word.kind == "["
+        if role := "remark" if in_counts else _role(word):
+            span = QTextLayout.FormatRange()
+            span.start, span.length = units(text[: word.start]), units(word.text)
+            span.format.setForeground(QColor(_COLOURS[role][is_dark]))
+            span.format.setFontWeight(QFont.Bold if role in ("keyword", "tune") else QFont.Normal)
+            spans.append(span)
+        in_counts &= word.kind != "]"
+    return spans

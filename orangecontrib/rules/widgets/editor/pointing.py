@@ -23,7 +23,7 @@ from orangecontrib.rules.core.conditions import Condition, category_condition
 from orangecontrib.rules.widgets.editor.axes import Scene
 from orangecontrib.rules.widgets.editor.plots import BoxPlots, ParallelCoordinates
 from orangecontrib.rules.widgets.editor.sample import MAX_LINES, Column, Sample
-from orangecontrib.rules.widgets.shared.inks import class_colours
+from orangecontrib.rules.widgets.shared.inks import class_colours, inked
 
 if TYPE_CHECKING:
     from orangecontrib.rules.core.language.editing import Bound, EditedRule
@@ -133,7 +133,7 @@ class PointingPanel(QWidget):
         self._all_names.setStringList(sample.ranking)
         names = [sample.domain.class_var.values[index] for index in sample.classes]
         entries = [
-            f'<span style="color: {colour.name()}">■</span>&nbsp;{escape(name[:30])}'
+            f"{inked('■', colour)}&nbsp;{escape(name[:30])}"
             for colour, name in zip(self._colours(), [*names, "other classes"])
         ]
         entries += [f"(a sample of {len(sample.rows):,} rows)"] * (not sample.is_whole)

@@ -4,14 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from Orange.data import Table
-from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.selecting import Rows, RowSelector
 from orangecontrib.rules.widgets.editor.trial import Trial
-from orangecontrib.rules.widgets.shared.annotating import annotated_table
 
 
 @dataclass(frozen=True)
@@ -31,15 +28,6 @@ class Selection:
         kind = Rows.DECIDED if trial.model.decision == Decision.FIRST_MATCH else Rows.MATCHED
         masks = RowSelector(trial.model, trial.inputs.data).select(indices, progress=progress)
         return Selection(indices, rules, np.flatnonzero(masks[kind]))
-
-
-def tables_of(data: Table | None, rows: np.ndarray) -> tuple[Any, Any]:
-    """Selected Data and the annotated table, each made only if a widget asks for it."""
-    if data is None:
-        return None, None
-    selected = LazyValue[Table](lambda: data[rows], length=len(rows), domain=data.domain)
-    annotated = LazyValue[Table](lambda: annotated_table(data, rows), length=len(data))
-    return selected if len(rows) else None, annotated
 
 
 def _followed(chosen: list[int], before: list[Any], after: list[Any]) -> list[int]:

@@ -19,7 +19,7 @@ from AnyQt.QtWidgets import QCompleter, QPlainTextEdit, QTextEdit, QWidget
 from Orange.data import Domain
 
 from orangecontrib.rules.core.language.completing import complete
-from orangecontrib.rules.widgets.editor.highlighting import ERROR, LONGEST_LINE, Highlighter, units
+from orangecontrib.rules.widgets.editor.highlighting import ERROR, LONGEST_LINE, highlight, units
 
 if TYPE_CHECKING:
     from orangecontrib.rules.core.language.editing import Edit
@@ -37,7 +37,6 @@ class RuleTextEdit(QPlainTextEdit):
         self._colour_of: Callable[[int], QColor | None] = lambda _: None
         self.setFont(QFontDatabase.systemFont(QFontDatabase.FixedFont))
         self.setTabChangesFocus(True)
-        self.highlighter = Highlighter(self)
         self._margin = QWidget(self)
         self._margin.installEventFilter(self)
         self._choices = QStringListModel(self)
@@ -143,6 +142,11 @@ class RuleTextEdit(QPlainTextEdit):
             self.refused.emit(f"Nothing was pasted. {TOO_LONG}")
         else:
             super().insertFromMimeData(source)
+
+    def paintEvent(self, event: Any) -> None:
+        for block, _ in self.visible_blocks():
+            highlight(block, is_dark=self.palette().color(QPalette.Base).lightness() < 128)
+        super().paintEvent(event)
 
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)

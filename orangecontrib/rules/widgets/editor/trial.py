@@ -12,7 +12,6 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.checking import Checks, check_rules
 from orangecontrib.rules.core.knowledge import Knowledge
-from orangecontrib.rules.core.language.scanning import scan
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data, target_problem
@@ -67,6 +66,8 @@ class Trial:
 
     @cached_property
     def is_blank(self) -> bool:
+        from orangecontrib.rules.core.language.scanning import scan  # slow to load
+
         return all(word.kind == "COMMENT" for word in scan(self.text))
 
     def line_of(self, index: int) -> int | None:

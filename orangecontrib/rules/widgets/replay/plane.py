@@ -7,7 +7,6 @@ import numpy as np
 import pyqtgraph as pg
 from AnyQt.QtCore import QEvent, QSize
 from AnyQt.QtGui import QColor, QPalette
-from AnyQt.QtWidgets import QGraphicsGridLayout
 from Orange.data import Table, Variable
 from Orange.widgets.visualize.utils.plotutils import GraphicsView
 
@@ -22,6 +21,7 @@ from orangecontrib.rules.widgets.shared.scatter import (
     Points,
     ScatterPlot,
     class_entries,
+    stack,
 )
 
 LEAST_SCALE, MOST_SCALE = 0.45, 3  # of a point, by its weight
@@ -41,11 +41,7 @@ class Plane(GraphicsView):
         self.colours: dict[str, QColor] = {}
         self._table: Table | None = None
         self._sample = np.empty(0, dtype=np.int64)
-        page = pg.GraphicsWidget()
-        layout = QGraphicsGridLayout(page)
-        layout.addItem(self.plot, 0, 0)
-        layout.addItem(self.legend, 1, 0)
-        self.setCentralItem(page)
+        stack(self, self.plot, self.legend)
 
     def sizeHint(self) -> QSize:
         return QSize(520, 440)

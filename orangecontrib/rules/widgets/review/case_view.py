@@ -18,7 +18,8 @@ from orangecontrib.rules.review.identity import NO_LABEL
 from orangecontrib.rules.review.outputs import RowNames
 from orangecontrib.rules.review.session import ReviewSession
 from orangecontrib.rules.review.summary import chance_text, decision_text
-from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours
+from orangecontrib.rules.widgets.shared.figures import shortened
+from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours, inked
 
 MOST_CLASSES = 4
 MOST_DECISIONS = 10
@@ -80,7 +81,7 @@ class _Page:
         if not len(case.neighbours):
             return
         rows = [self.row, *case.neighbours.tolist()]
-        legend = _ink("(marked where they differ from this row)", self.inks.muted)
+        legend = inked("(marked where they differ from this row)", self.inks.muted)
         yield f"<div><b>Nearest rows</b> {legend}</div>"
         yield '<table cellspacing="0" cellpadding="2" width="100%" style="white-space: nowrap">'
         titles = [_short(self.names[row] or f"row {row + 1}") for row in rows[1:]]
@@ -104,24 +105,24 @@ class _Page:
     def _remarks(self) -> Iterator[str]:
         placement, row = self.placement, self.row
         if row in placement.conflicts:
-            yield _ink("Conflict: the first decision holds until you decide again.", self.inks.bad)
+            yield inked("Conflict: the first decision holds until you decide again.", self.inks.bad)
         for position in placement.by_row.get(row, ())[:MOST_DECISIONS]:
             yield self._decision(placement.decisions[position])
         if row in placement.outdated:
             earlier = placement.decisions[placement.outdated[row]]
             was = f"The label was {escape(earlier.old or '?')} when this was decided; not applied:"
-            yield f"{_ink(was, self.inks.bad)} {self._decision(earlier)}"
+            yield f"{inked(was, self.inks.bad)} {self._decision(earlier)}"
         if twins := self.case.twins:
             tally = ", ".join(f"{count:,} {escape(name)}" for name, count in twins.items())
             sentence = f"Same features as {counted(sum(twins.values()), 'other row')} ({tally})."
-            yield _ink(f"{sentence} A decision is about this row only.", self.inks.doubtful)
+            yield inked(f"{sentence} A decision is about this row only.", self.inks.doubtful)
         if self.findings and self.index.label_names[self.label] in self.findings.unjudged_classes:
-            yield _ink("No change is proposed for rows of this class.", self.inks.doubtful)
+            yield inked("No change is proposed for rows of this class.", self.inks.doubtful)
 
     def _decision(self, decision: LabelDecision) -> str:
         note = f": {decision.note}" if decision.note else ""
         signed = ", ".join(filter(None, [decision.reviewer, time_text(decision.time)]))
-        signature = _ink(escape(f"({signed})"), self.inks.muted)
+        signature = inked(escape(f"({signed})"), self.inks.muted)
         return f"{escape(decision_text(decision) + note)} {signature}"
 
     def _probabilities(self) -> Iterator[str]:
@@ -138,14 +139,14 @@ class _Page:
             yield (
                 f"<tr><td>{_short(self.index.label_names[label])}&nbsp;</td><td>{bar}</td>"
                 f'<td align="right">&nbsp;{escape(chance_text(probabilities[label]))}</td>'
-                f"<td>&nbsp;{_ink(roles.get(label, ''), self.inks.muted)}</td></tr>"
+                f"<td>&nbsp;{inked(roles.get(label, ''), self.inks.muted)}</td></tr>"
             )
         yield "</table>"
 
     def _rules(self, title: str, rules: tuple[Rule, ...]) -> Iterator[str]:
         yield f'<div style="margin-top: 6px"><b>{title}</b></div>'
         if not rules:
-            yield f"<div>{_ink('None.', self.inks.muted)}</div>"
+            yield f"<div>{inked('None.', self.inks.muted)}</div>"
         printer = Printer(self.domain, display=True)
         for rule in rules:
             label = self.index.label_of[rule.target]
@@ -155,12 +156,12 @@ class _Page:
             conditions = escape(printer.terms(rule.conditions))
             yield (
                 '<div style="margin-left: 12px; text-indent: -12px; margin-top: 2px">'
-                f"IF {conditions} THEN {self._class(label)} {_ink(counts, self.inks.muted)}</div>"
+                f"IF {conditions} THEN {self._class(label)} {inked(counts, self.inks.muted)}</div>"
             )
 
     def _class(self, label: int, short: bool = False) -> str:
         name = self.index.label_names[label] or "?"
-        return f"{_ink('■', self.colours[label])}&nbsp;{_short(name) if short else escape(name)}"
+        return f"{inked('■', self.colours[label])}&nbsp;{_short(name) if short else escape(name)}"
 
     def _cell(self, html: str, marked: bool) -> str:
         tint = blend(self.inks.doubtful, self.inks.paper, 0.22).name()
@@ -171,13 +172,9 @@ def _line(title: str, cells: list[str]) -> str:
     return f"<tr><td>{title}</td>{''.join(cells)}</tr>"
 
 
-def _ink(html: str, colour: QColor) -> str:
-    return f'<span style="color: {colour.name()}">{html}</span>'
-
-
 def _fill(steps: int, colour: QColor) -> str:
     return f'<span style="background-color: {colour.name()}">{"&nbsp;" * steps}</span>'
 
 
 def _short(text: str, most: int = MOST_LETTERS) -> str:
-    return escape(text if len(text) <= most else f"{text[: most - 1]}…")
+    return escape(shortened(text, most))

@@ -44,10 +44,10 @@ class Controls:
             box,
             widget,
             "judge_by_input",
-            "Judge by the input learner",
+            "Also judge by the input learner",
             callback=widget.search,
             disabled=True,
-            tooltip="Otherwise the built-in models look for suspects.",
+            tooltip="It joins the built-in models, and counts as far as it predicts the labels.",
         )
 
         self.status = QComboBox(minimumContentsLength=12)

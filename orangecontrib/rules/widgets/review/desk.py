@@ -1,6 +1,9 @@
 """The widget's main area: the queue, the means of deciding, and the evidence."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
 
 from AnyQt.QtCore import Qt, Signal
 from AnyQt.QtWidgets import QSplitter, QTabWidget, QVBoxLayout, QWidget
@@ -13,6 +16,7 @@ from orangecontrib.rules.review.outputs import RowNames
 from orangecontrib.rules.review.queue import Show, queue_rows
 from orangecontrib.rules.review.session import ReviewSession
 from orangecontrib.rules.widgets.review.case_view import CaseView
+from orangecontrib.rules.widgets.review.clerk import Clerk
 from orangecontrib.rules.widgets.review.decision_bar import DecisionBar
 from orangecontrib.rules.widgets.review.log_view import LogView
 from orangecontrib.rules.widgets.review.queue_view import QueueView
@@ -31,6 +35,9 @@ class Desk(QTabWidget):
         self._case: Case | None = None
         self._noted: list[int] = []  # the rows that the note field is about
         self._drafts: dict[int, str] = {}  # notes that wait for their row's decision
+        self._most = 0  # decisions that have been on record, and that a redo may bring back
+        self.clerk = Clerk(self)
+        self.clerk.busy.connect(self._on_busy)
         page = QSplitter(Qt.Vertical, childrenCollapsible=False)
         self.view, self.bar = QueueView(session), DecisionBar(page)
         self.case_view, self.log = CaseView(session), LogView()
@@ -82,17 +89,37 @@ class Desk(QTabWidget):
             self.view.advance()
         self._on_selection()
 
+    def perform(
+        self, work: Callable[[], Any], then: Callable[[Any], None], size: int = 0, excuse: str = ""
+    ) -> None:
+        """Use the session in `work`, which is about `size` decisions besides those on record."""
+
+        def finish(future: Future) -> None:
+            try:
+                result = future.result()
+            except (OSError, ValueError) as error:
+                self.refused.emit(f"{excuse}{getattr(error, 'strerror', '') or error}")
+            else:
+                then(result)
+
+        self._most = max(self._most, len(self.session.placement.decisions))
+        self.clerk.start(work, finish, size + self._most // 2)
+
     def decide(self, action: str, new: str = "") -> None:
+        self.clerk.finish()
         rows, note = self.view.selected_rows().tolist(), self.bar.note.text()
         try:
             self.session.ledger.check_room(len(rows))
-            typed = note or self.bar.note.isModified()
-            notes = note if typed else {row: self._note(row) for row in rows}
-            decided = self.session.decide(rows, action, new, notes)
         except ValueError as error:
             self.refused.emit(str(error))
             return
+        typed = note or self.bar.note.isModified()
+        notes = note if typed else {row: self._note(row) for row in rows}
         self.bar.note.setModified(False)
+        work = partial(self.session.decide, rows, action, new, notes)
+        self.perform(work, partial(self._after_deciding, action), len(rows))
+
+    def _after_deciding(self, action: str, decided: list[int]) -> None:
         for row in decided:
             self._drafts.pop(row, None)
         if decided and action != Action.WITHDRAW:
@@ -103,6 +130,7 @@ class Desk(QTabWidget):
 
     def finish_note(self) -> None:
         """Put what was typed on record, or keep it until its rows are decided."""
+        self.clerk.finish()
         note, decided = self.bar.note.text(), self.session.placement.by_row
         if not self.bar.note.isModified() or not self._noted:
             return
@@ -156,6 +184,16 @@ class Desk(QTabWidget):
         if self.currentWidget() is self.log:
             self.log.show_log(self.session.placement, self.names)
 
+    def _on_busy(self, busy: bool) -> None:
+        """Keys that are pressed meanwhile must neither decide nor end up in another field."""
+        page = self.widget(0)
+        if busy and page.isAncestorOf(self.window().focusWidget()):
+            self.tabBar().setFocus()
+        elif not (busy or page.isEnabled()) and self.window().focusWidget() is self.tabBar():
+            page.setEnabled(True)
+            self.view.setFocus()
+        page.setDisabled(busy)
+
     def _on_selection(self) -> None:
         self.finish_note()
         self.refresh()
@@ -163,6 +201,9 @@ class Desk(QTabWidget):
 
     def _travel(self, step: Callable[[], list[int]]) -> None:
         self.finish_note()
-        self.view.select_rows(step())
+        self.perform(step, self._after_travelling)
+
+    def _after_travelling(self, rows: list[int]) -> None:
+        self.view.select_rows(rows)
         self.refresh()
         self.decided.emit()

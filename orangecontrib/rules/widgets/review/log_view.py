@@ -1,7 +1,6 @@
 """The record of all decisions, newest first, and the tables of the report."""
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 from AnyQt.QtCore import Qt
@@ -14,6 +13,7 @@ from orangecontrib.rules.review.placement import Placement
 from orangecontrib.rules.review.summary import decision_text
 from orangecontrib.rules.widgets.review.queue_view import QueueModel
 from orangecontrib.rules.widgets.shared.figures import FiguresView
+from orangecontrib.rules.widgets.shared.reports import report_table
 
 MAX_REPORTED_ROWS = 500
 
@@ -65,25 +65,11 @@ class LogView(FiguresView):
 
 def report_log(widget: OWWidget, placement: Placement, names: RowNames) -> None:
     entries = _Entries(placement, names)
-    _report(widget, "Decisions", list(_COLUMNS), entries[:MAX_REPORTED_ROWS], len(entries))
+    report_table(widget, "Decisions", _COLUMNS, entries[:MAX_REPORTED_ROWS], len(entries))
 
 
 def report_suspects(widget: OWWidget, queue: QueueModel, rows: Sequence[int]) -> None:
     columns = range(queue.columnCount())
     titles = [queue.headerData(column, Qt.Horizontal) for column in columns]
     cells = [[queue.text(row, column) for column in columns] for row in rows[:MAX_REPORTED_ROWS]]
-    _report(widget, "Suspects", titles, cells, len(rows))
-
-
-def _report(
-    widget: OWWidget, title: str, titles: list[str], cells: list[list[str]], n_rows: int
-) -> None:
-    if not cells:
-        return
-    # Orange's `report_table` stops at 100 rows.
-    lines = ["".join(f"<td>{escape(cell)}</td>" for cell in line) for line in cells]
-    header = "".join(f"<th>{title}</th>" for title in titles)
-    widget.report_name(title)
-    widget.report_raw(f"<table><tr>{'</tr><tr>'.join([header, *lines])}</tr></table>")
-    if n_rows > len(cells):
-        widget.report_paragraph(f"The first {len(cells)} of {n_rows:,}.")
+    report_table(widget, "Suspects", titles, cells, len(rows))

@@ -8,22 +8,20 @@ from AnyQt.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QItemSelectionRange,
     QModelIndex,
     QSize,
     Qt,
     Signal,
 )
-from AnyQt.QtGui import QPainter
-from AnyQt.QtWidgets import QTableView
 
 from orangecontrib.rules.review.findings import NO_GROUP
 from orangecontrib.rules.review.identity import NO_LABEL
 from orangecontrib.rules.review.outputs import RowNames
 from orangecontrib.rules.review.session import ReviewSession
 from orangecontrib.rules.review.summary import chance_text, decision_text
-from orangecontrib.rules.widgets.shared.figures import ROOT, tooltip
+from orangecontrib.rules.widgets.shared.figures import tooltip
 from orangecontrib.rules.widgets.shared.inks import Inks, class_colours
+from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
 
 ROW, NAME, RECORDED, PROPOSED, SUSPICION, DECISION, REMARK = range(7)
 # Title, width in lines of text, explanation
@@ -39,9 +37,9 @@ _COLUMNS = (
 
 
 class QueueModel(QAbstractTableModel):
-    def __init__(self, view: QTableView, session: ReviewSession) -> None:
-        super().__init__(view)
-        self.view, self.session = view, session
+    def __init__(self, session: ReviewSession) -> None:
+        super().__init__()
+        self.session = session
         self.rows = np.empty(0, dtype=np.int64)  # the table's row in each of the view's
         self.names = RowNames()
         self.colours: list[Any] = []
@@ -69,7 +67,7 @@ class QueueModel(QAbstractTableModel):
         if role == Qt.TextAlignmentRole and column in (ROW, SUSPICION):
             return int(Qt.AlignCenter)
         if role == Qt.ForegroundRole and column == DECISION:
-            placement, inks = self.session.placement, Inks.of(self.view.palette())
+            placement, inks = self.session.placement, Inks.of(self.parent().palette())
             return inks.bad if row in placement.conflicts or row in placement.outdated else None
         return None
 
@@ -103,29 +101,20 @@ class QueueModel(QAbstractTableModel):
         return findings.proposal(row) if findings and column == PROPOSED else NO_LABEL
 
 
-class QueueView(QTableView):
+class QueueView(RowView):
     """Its methods take and give the table's rows, not positions in the view."""
 
     selection_changed = Signal()
 
     def __init__(self, session: ReviewSession) -> None:
-        super().__init__(wordWrap=False, showGrid=False, alternatingRowColors=True)
-        self.queue = QueueModel(self, session)
-        self.placeholder = ""
-        self.setModel(self.queue)
-        self.setSelectionBehavior(QTableView.SelectRows)
-        self.setSelectionMode(QTableView.ExtendedSelection)
-        self.setTabKeyNavigation(False)
+        super().__init__(QueueModel(session), wordWrap=False, alternatingRowColors=True)
+        self.queue: QueueModel = self.model()
         line = self.fontMetrics().height()
         self.setIconSize(QSize(2 * line // 3, 2 * line // 3))
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(line + 8)
         header = self.horizontalHeader()
         header.setStretchLastSection(True)
         header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         header.setSectionsClickable(False)
-        # A header would ask of every row whether it is selected, whenever it is painted.
-        header.setSelectionModel(QItemSelectionModel(self.queue, self))
         for column, (_, width, _) in enumerate(_COLUMNS):
             self.setColumnWidth(column, round(width * line))
 
@@ -142,7 +131,7 @@ class QueueView(QTableView):
         self.viewport().update()
 
     def selected_rows(self) -> np.ndarray:
-        return self.queue.rows[self._selected_positions()]
+        return self.queue.rows[self.selected_positions()]
 
     def current_row(self) -> int | None:
         """The selected row whose evidence is shown."""
@@ -153,19 +142,16 @@ class QueueView(QTableView):
         return self.queue.rows.item(position)
 
     def select_rows(self, rows: Iterable[int]) -> None:
-        chosen = np.isin(self.queue.rows, list(rows))
-        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
-        selection, index = QItemSelection(), self.queue.index
-        for start, stop in zip(edges[::2], edges[1::2]):
-            selection.append(QItemSelectionRange(index(start, 0), index(stop - 1, REMARK)))
-        if edges:
-            self.selectionModel().setCurrentIndex(index(edges[0], 0), QItemSelectionModel.NoUpdate)
-            self.scrollTo(index(edges[0], 0))
+        selection = self.selection_of(np.isin(self.queue.rows, list(rows)))
+        if not selection.isEmpty():
+            first = self.queue.index(selection[0].top(), 0)
+            self.selectionModel().setCurrentIndex(first, QItemSelectionModel.NoUpdate)
+            self.scrollTo(first)
         self.selectionModel().select(selection, QItemSelectionModel.ClearAndSelect)
 
     def advance(self) -> None:
         """Select the next row that awaits a decision; at the end, stay."""
-        placement, selected = self.queue.session.placement, self._selected_positions()
+        placement, selected = self.queue.session.placement, self.selected_positions()
         start = selected[-1] + 1 if len(selected) else 0
         for row in self.queue.rows[start:]:
             if row not in placement.by_row or row in placement.conflicts:
@@ -178,16 +164,3 @@ class QueueView(QTableView):
 
     def keyboardSearch(self, _: str) -> None:
         """Letters are for deciding; a stray one must not move to another row."""
-
-    def paintEvent(self, event: Any) -> None:
-        super().paintEvent(event)
-        if not len(self.queue.rows):
-            painter = QPainter(self.viewport())
-            painter.setPen(Inks.of(self.palette()).muted)
-            painter.drawText(self.viewport().rect(), Qt.AlignCenter, self.placeholder)
-
-    def _selected_positions(self) -> np.ndarray:
-        chosen = np.zeros(len(self.queue.rows), dtype=bool)
-        for span in self.selectionModel().selection():
-            chosen[span.top() : span.bottom() + 1] = True
-        return np.flatnonzero(chosen)

@@ -1,13 +1,16 @@
 """The controls that choose the two columns of a scatter plot."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+from AnyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 from AnyQt.QtWidgets import QComboBox, QFormLayout, QWidget
 from Orange.data import Table, Variable
-from Orange.widgets.utils.itemmodels import VariableListModel
+from Orange.widgets import gui
 from orangewidget.utils.combobox import ComboBoxSearch
 
 from orangecontrib.rules.evaluation.regions import telling_columns
+from orangecontrib.rules.widgets.shared.row_view import ROOT
 
 
 def add_combos(
@@ -27,11 +30,27 @@ def add_combos(
     return combos
 
 
+class _Features(QAbstractListModel):
+    """Orange's own model makes an object for each, which is slow with thousands of columns."""
+
+    variables: Sequence[Variable] = ()
+
+    def rowCount(self, parent: QModelIndex = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.variables)
+
+    def data(self, index: QModelIndex, role: int = Qt.DisplayRole) -> Any:
+        if role == Qt.DisplayRole:
+            return self.variables[index.row()].name
+        if role == Qt.DecorationRole:
+            return gui.attributeIconDict[self.variables[index.row()]]
+        return None
+
+
 class ColumnChooser:
     """Two combo boxes in `box`. `on_choice` is called when the user changes one."""
 
     def __init__(self, box: QWidget, on_choice: Callable[[], None]) -> None:
-        self.features = VariableListModel(parent=box)
+        self.features = _Features(box)
         self.combos = add_combos(box, ("Axis x:", "Axis y:"), on_choice)
         for combo in self.combos:
             combo.setModel(self.features)
@@ -39,16 +58,19 @@ class ColumnChooser:
     @property
     def chosen(self) -> list[Variable]:
         """Both columns, or none if the data has no features."""
-        return [self.features[combo.currentIndex()] for combo in self.combos if len(self.features)]
+        features = self.features.variables
+        return [features[combo.currentIndex()] for combo in self.combos if features]
 
     def offer(self, data: Table | None, wanted: Sequence[str] | None) -> None:
         """Choose the `wanted` names if the data has them, else two that tell the classes apart."""
         features = () if data is None else data.domain.attributes
-        self.features.wrap(list(features))
+        self.features.beginResetModel()
+        self.features.variables = features
+        self.features.endResetModel()
         if data is None or not features:
             return
-        positions = {variable.name: index for index, variable in enumerate(features)}
-        if not wanted or not all(name in positions for name in wanted):
+        names = [variable.name for variable in features]
+        if not wanted or not all(name in names for name in wanted):
             wanted = [variable.name for variable in telling_columns(data)]
         for combo, name in zip(self.combos, (wanted[0], wanted[-1])):
-            combo.setCurrentIndex(positions[name])
+            combo.setCurrentIndex(names.index(name))

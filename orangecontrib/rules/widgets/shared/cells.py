@@ -68,15 +68,6 @@ class Column:
     def text(self, rule: int) -> str:
         raise NotImplementedError
 
-    def all_texts(self) -> list[str]:
-        """`text` of every rule, written once for all that share a `signature`."""
-        _, examples, kinds = np.unique(self.signature, return_index=True, return_inverse=True)
-        return np.array([self.text(rule) for rule in examples.tolist()], object)[kinds].tolist()
-
-    @property
-    def signature(self) -> np.ndarray:
-        return self.keys
-
     def tooltip(self, rule: int) -> str:
         """As HTML."""
         return ""

@@ -4,18 +4,25 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from AnyQt.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
+from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
 from AnyQt.QtGui import QFont
 from AnyQt.QtWidgets import QHeaderView, QLabel, QTableView, QWidget
 from Orange.widgets.widget import OWWidget
 
+from orangecontrib.rules.widgets.shared.reports import report_table
+from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
+
 MAX_REPORTED_ROWS = 50
 MAX_COLUMN_WIDTH = 220
-ROOT = QModelIndex()
 
 
 def percent(share: float) -> str:
     return "–" if share != share else f"{share:.1%}"
+
+
+def shortened(text: str, length: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def plain_label(parent: QWidget | None = None) -> QLabel:
@@ -33,8 +40,8 @@ def tooltip(text: str) -> str:
 class FiguresModel(QAbstractTableModel):
     """`columns` maps each heading to its explanation. The first `n_texts` columns are words."""
 
-    def __init__(self, parent: QWidget, columns: dict[str, str], n_texts: int) -> None:
-        super().__init__(parent)
+    def __init__(self, columns: dict[str, str], n_texts: int) -> None:
+        super().__init__()
         self.columns, self.n_texts = columns, n_texts
         self.rows: Sequence[Sequence[str]] = ()
         self.bold_row: int | None = None
@@ -68,19 +75,14 @@ class FiguresModel(QAbstractTableModel):
         return None
 
 
-class FiguresView(QTableView):
+class FiguresView(RowView):
     """The last cell of a row that is too short, such as a message, spans the rest."""
 
     def __init__(self, columns: dict[str, str], n_texts: int = 1) -> None:
-        super().__init__(wordWrap=False, showGrid=False, alternatingRowColors=True)
-        self.figures = FiguresModel(self, columns, n_texts)
-        self.setModel(self.figures)
-        # A header that shares the selection asks about every selected row whenever it is painted.
-        self.horizontalHeader().setSelectionModel(QItemSelectionModel(self.figures, self))
+        super().__init__(FiguresModel(columns, n_texts), wordWrap=False, alternatingRowColors=True)
+        self.figures: FiguresModel = self.model()
         self.setSelectionMode(QTableView.NoSelection)
         self.setFocusPolicy(Qt.NoFocus)
-        self.verticalHeader().hide()
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.Interactive)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(20)
@@ -118,11 +120,5 @@ class FiguresView(QTableView):
             self.setFixedHeight(height + bool(bar.maximum()) * bar.sizeHint().height())
 
     def report_to(self, widget: OWWidget, title: str) -> None:
-        rows, n_columns = self.figures.rows, len(self.figures.columns)
-        if not len(rows):
-            return
-        shown = [list(self.figures.columns), *rows[:MAX_REPORTED_ROWS]]
-        cells = [[*map(escape, row), *[""] * (n_columns - len(row))] for row in shown]
-        widget.report_table(escape(title), cells, header_rows=1)
-        if len(rows) > MAX_REPORTED_ROWS:
-            widget.report_paragraph(f"The first {MAX_REPORTED_ROWS} of {len(rows):,} rows.")
+        rows = self.figures.rows
+        report_table(widget, title, self.figures.columns, rows[:MAX_REPORTED_ROWS], len(rows))

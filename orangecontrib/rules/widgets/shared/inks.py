@@ -38,3 +38,7 @@ def class_colours(target: DiscreteVariable) -> list[QColor]:
 def blend(colour: QColor, paper: QColor, strength: float) -> QColor:
     pairs = zip(colour.getRgb()[:3], paper.getRgb()[:3])
     return QColor(*(round(strength * own + (1 - strength) * under) for own, under in pairs))
+
+
+def inked(html: str, colour: QColor) -> str:
+    return f'<span style="color:{colour.name()}">{html}</span>'

@@ -13,6 +13,7 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data
 from orangecontrib.rules.core.wording import counted
+from orangecontrib.rules.widgets.shared.messages import show_notes
 from orangecontrib.rules.widgets.shared.reports import report_items, report_rules
 from orangecontrib.rules.widgets.shared.signals import Knowledge
 from orangecontrib.rules.widgets.shared.tasks import BackgroundMixin
@@ -25,11 +26,11 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
     learner: Any
 
     class Warning(OWBaseLearner.Warning):
-        model_notes = Msg("{}")
+        notes = Msg("{}")
         cancelled = Msg("Fitting was cancelled. Change a setting or resend the data to fit again.")
 
     class Information(OWBaseLearner.Information):
-        model_notes = Msg("{}")
+        notes = Msg("{}")
 
     def __init__(self) -> None:
         self.changing = False
@@ -84,7 +85,7 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
         self.show_fitting_failed(None)
         self.Warning.cancelled.clear()
         self.take_result(None)
-        self._show_notes()
+        show_notes(self, self.model)
         if self.check_data():
             self.run(self.fit_task())
         else:
@@ -94,7 +95,7 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
         self.take_result(result)
         if self.model is not None:
             self.model.name = self.effective_learner_name()
-        self._show_notes()
+        show_notes(self, self.model)
         self._send_model()
 
     def on_exception(self, ex: Exception) -> None:
@@ -104,12 +105,6 @@ class OWBackgroundLearner(OWBaseLearner, BackgroundMixin, openclass=True):  # ty
     def on_cancelled(self) -> None:
         self.Warning.cancelled()
         self._send_model()
-
-    def _show_notes(self) -> None:
-        notes = getattr(self.model, "notes", ())
-        for group, warning in ((self.Warning, True), (self.Information, False)):
-            texts = [note.text for note in notes if note.warning == warning]
-            group.model_notes("\n".join(texts), shown=bool(texts))
 
     def send_report(self) -> None:
         report_items(self, "", [("Name", self.effective_learner_name())])

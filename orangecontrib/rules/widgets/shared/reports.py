@@ -1,14 +1,18 @@
 """Writing to Orange's reports, which escape nothing themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from AnyQt.QtCore import QEvent
+from AnyQt.QtWidgets import QApplication
 from Orange.widgets.widget import OWWidget
 
 from orangecontrib.rules.core.model import RuleModel
 
-MAX_RULES = 200
+MAX_RULES = 500
+# Past 2 MB once encoded, the report window shows nothing at all, of any widget.
+MAX_CHARACTERS = 200_000  # of a table or a text
 
 
 def report_items(widget: OWWidget, title: str, items: Iterable[tuple[str, Any]]) -> None:
@@ -19,8 +23,45 @@ def report_items(widget: OWWidget, title: str, items: Iterable[tuple[str, Any]])
 
 def report_rules(widget: OWWidget, model: RuleModel) -> None:
     """The model's text, or for a model of many pages its size."""
-    widget.report_name("Rules")
     if len(model.rules) > MAX_RULES:
-        widget.report_paragraph(f"{len(model.rules):,} rules; Rule Viewer reports them all.")
+        size = f"{len(model.rules):,} rules; Save Rules writes them all."
+        widget.report_paragraph("Rules", size)
     else:
-        widget.report_raw(f'<pre style="white-space: pre-wrap">{escape(model.to_text())}</pre>')
+        report_text(widget, "Rules", model.to_text())
+
+
+def report_table(
+    widget: OWWidget, title: str, titles: Iterable[str], rows: Iterable[Sequence[str]], total: int
+) -> None:
+    """The first `rows` of `total`, as plain text. Orange's own table stops at 100."""
+    report_html_table(widget, title, map(escape, titles), (map(escape, r) for r in rows), total)
+
+
+def report_html_table(
+    widget: OWWidget, title: str, titles: Iterable[str], rows: Iterable[Iterable[str]], total: int
+) -> None:
+    """As many `rows` as there is room for."""
+    lines, size = ["".join(f"<th>{cell}</th>" for cell in titles)], 0
+    for row in rows:
+        line = "".join(f"<td>{cell}</td>" for cell in row)
+        if (size := size + len(line)) > MAX_CHARACTERS:
+            break
+        lines.append(line)
+    if total:
+        widget.report_raw(escape(title), f"<table><tr>{'</tr><tr>'.join(lines)}</tr></table>")
+    if total >= len(lines):
+        widget.report_paragraph(f"The first {len(lines) - 1:,} of {total:,} rows.")
+
+
+def report_plot(widget: OWWidget, title: str = "") -> None:
+    """The widget's `graph`."""
+    widget.grab()  # a plot is laid out only once it is drawn, which a closed window never was
+    QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
+    widget.report_plot(title, widget.graph)
+
+
+def report_text(widget: OWWidget, title: str, text: str) -> None:
+    shown = escape(text[:MAX_CHARACTERS])
+    widget.report_raw(title, f'<pre style="white-space: pre-wrap">{shown}</pre>')
+    if len(text) > MAX_CHARACTERS:
+        widget.report_paragraph(f"The first {MAX_CHARACTERS:,} of {len(text):,} characters.")

@@ -12,7 +12,7 @@ from orangecontrib.rules.core.decision import WEIGHT_NAMES, Decision
 from orangecontrib.rules.core.evidence import Evidence
 from orangecontrib.rules.core.wording import amount_text, counted
 from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
-from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_colours
+from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, blend, class_colours, inked
 
 UNBROKEN = str.maketrans({" ": "&nbsp;", "-": "-&#8288;", "/": "/&#8288;"})
 MOST_PHRASES = 60  # drawn in one cell
@@ -60,10 +60,6 @@ class Sentence(Column):
         self.catalogue = catalogue
         is_list = catalogue.model.decision == Decision.FIRST_MATCH and len(catalogue) > 2
         self._widest = "ELSE IF" if is_list else catalogue.book.opening(len(catalogue) - 1)
-
-    @property
-    def signature(self) -> np.ndarray:
-        return np.arange(len(self.keys))
 
     def text(self, rule: int) -> str:
         book, mark = self.catalogue.exact, " (expert)" if self.catalogue.expert[rule] else ""
@@ -159,7 +155,7 @@ class Coverage(Column):
     def tooltip(self, rule: int) -> str:
         counts = self._counts(rule)
         lines = [
-            f'<span style="color:{self.colours[index].name()}">■</span> '
+            f"{inked('■', self.colours[index])} "
             f"{escape(self._names[index])}: {amount_text(counts[index])}"
             for index in np.argsort(-counts, kind="stable")[:20]
             if counts[index]
@@ -192,10 +188,6 @@ class Precision(Column):
             np.floor(evidence.labelled.max()) + 0.5 * (evidence.labelled % 1).any()
         )
         self.width = 5.6 + 0.8 * max(len(widest), 2) + 0.8 * self.worse.any()
-
-    @property
-    def signature(self) -> np.ndarray:
-        return np.where(self.worse, -1, 1) * (self.evidence.labelled + 1j * self.evidence.correct)
 
     def text(self, rule: int) -> str:
         if np.isnan(self.keys[rule]):

@@ -1,9 +1,4 @@
-"""A sortable list of any number of rules, with wrapped text.
-
-view = RuleList()
-view.show_model(model)  # or `set_columns`, with columns from `rule_cells` and your own
-view.rules_selected.connect(...)
-"""
+"""A sortable list of any number of rules, with wrapped text."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -14,7 +9,6 @@ from AnyQt.QtCore import (
     QAbstractTableModel,
     QItemSelection,
     QItemSelectionModel,
-    QItemSelectionRange,
     QModelIndex,
     QRect,
     QRectF,
@@ -23,22 +17,18 @@ from AnyQt.QtCore import (
     Signal,
 )
 from AnyQt.QtGui import QKeySequence, QPainter
-from AnyQt.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView, QWidget
+from AnyQt.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
-from orangecontrib.rules.core.catalogue import Catalogue
-from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.widgets.shared.cells import LEFT, RIGHT, Canvas, Column
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
-from orangecontrib.rules.widgets.shared.rule_cells import evidence_columns, rule_columns
+from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
 
 MARGIN_X, MARGIN_Y = 7, 4
-ROOT = QModelIndex()
-TRAINING = "training"
 
 
 class RuleRows(QAbstractTableModel):
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self) -> None:
+        super().__init__()
         self.columns: Sequence[Column] = ()
         self.rules = np.empty(0, dtype=np.int64)  # the rule in each row
 
@@ -111,31 +101,24 @@ class Header(QHeaderView):
         canvas.write(canvas.band(canvas.line, shift), column.source, LEFT, canvas.inks.muted, True)
 
 
-class RuleList(QTableView):
+class RuleList(RowView):
     """The selection is of rules, not rows, so it outlasts sorting and filtering."""
 
     rules_selected = Signal()  # by the user
     reordered = Signal()
 
-    def __init__(self, parent: QWidget | None = None, header: type[Header] = Header) -> None:
-        super().__init__(parent)
+    def __init__(self, header: type[Header] = Header) -> None:
+        self.rows = RuleRows()
+        super().__init__(self.rows)
         self.selected = np.empty(0, dtype=np.int64)
-        self.placeholder = ""
-        self.rows = RuleRows(self)
         self._candidates = self.rows.rules
         self._sorting: tuple[str, str, bool] | None = None  # a title, a source, descending
         self._fitted: set[int] = set()
         self._adjusting = False
         self.setHorizontalHeader(header(Qt.Horizontal, self))
-        self.setModel(self.rows)
         self.setItemDelegate(_Cells(self))
-        self.setSelectionBehavior(QTableView.SelectRows)
-        self.setSelectionMode(QTableView.ExtendedSelection)
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
         self.setVerticalScrollMode(QTableView.ScrollPerPixel)
         self.setHorizontalScrollMode(QTableView.ScrollPerPixel)
-        self.verticalHeader().hide()
         top = self.horizontalHeader()
         top.setSectionsClickable(True)
         top.setSortIndicatorShown(True)
@@ -145,19 +128,6 @@ class RuleList(QTableView):
         top.sectionClicked.connect(self._on_header_clicked)
         top.sectionResized.connect(self._refit)
         self.verticalScrollBar().valueChanged.connect(self._fit_rows)
-
-    def detach(self, header: QHeaderView) -> None:
-        """Keep a header from asking of every cell whether it is selected, each time it is drawn."""
-        header.setSelectionModel(QItemSelectionModel(self.rows, self))
-
-    def show_model(self, model: RuleModel | None) -> None:
-        """The rules with their training counts."""
-        if model is None:
-            self.set_columns([])
-        else:
-            catalogue = Catalogue(model)
-            counts = evidence_columns(catalogue, catalogue.training, TRAINING)
-            self.set_columns(rule_columns(catalogue) + counts)
 
     def set_columns(self, columns: Sequence[Column], rules: np.ndarray | None = None) -> None:
         """Show `rules` (all by default). Other columns for the same rules keep the position."""
@@ -187,11 +157,7 @@ class RuleList(QTableView):
 
     def select_rules(self, rules: Iterable[int]) -> None:
         self.selected = np.unique(np.asarray(rules, dtype=np.int64))
-        chosen = np.isin(self.rows.rules, self.selected)
-        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).tolist()
-        selection, last, index = QItemSelection(), len(self.rows.columns) - 1, self.rows.createIndex
-        for start, stop in zip(edges[::2], edges[1::2]):
-            selection.append(QItemSelectionRange(index(start, 0), index(stop - 1, last)))
+        selection = self.selection_of(np.isin(self.rows.rules, self.selected))
         self.selectionModel().blockSignals(True)
         self.selectionModel().reset()
         self.selectionModel().select(selection, QItemSelectionModel.Select)
@@ -199,10 +165,7 @@ class RuleList(QTableView):
         self.viewport().update()
 
     def selectionChanged(self, *_: QItemSelection) -> None:
-        spans = [
-            self.rows.rules[r.top() : r.bottom() + 1] for r in self.selectionModel().selection()
-        ]
-        self.selected = np.unique(np.concatenate([self.rows.rules[:0], *spans]))
+        self.selected = np.unique(self.rows.rules[self.selected_positions()])
         self.viewport().update()
         self.rules_selected.emit()
 
@@ -217,13 +180,6 @@ class RuleList(QTableView):
         if event.size().width() != event.oldSize().width():
             self.size_columns(only_stretching=True)
         self._fit_rows()
-
-    def paintEvent(self, event: Any) -> None:
-        super().paintEvent(event)
-        if not len(self.rows.rules):
-            painter = QPainter(self.viewport())
-            painter.setPen(Inks.of(self.palette()).muted)
-            painter.drawText(self.viewport().rect(), Qt.AlignCenter, self.placeholder)
 
     def _on_header_clicked(self, section: int) -> None:
         column = self.rows.columns[section]

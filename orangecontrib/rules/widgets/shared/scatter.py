@@ -13,7 +13,7 @@ import pyqtgraph as pg
 from AnyQt.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPalette, QPixmap, QTransform
-from AnyQt.QtWidgets import QGraphicsPixmapItem, QGraphicsWidget, QSizePolicy
+from AnyQt.QtWidgets import QGraphicsGridLayout, QGraphicsPixmapItem, QGraphicsWidget, QSizePolicy
 from Orange.data import DiscreteVariable, Table, Variable
 from Orange.widgets.visualize.owscatterplotgraph import AxisItem
 
@@ -24,6 +24,8 @@ from orangecontrib.rules.evaluation.regions import (
     feature_column,
     span_of,
 )
+from orangecontrib.rules.widgets.shared.figures import shortened
+from orangecontrib.rules.widgets.shared.inks import NEUTRAL, class_colours
 
 MAX_POINTS = 2000
 MAX_RINGS = 500
@@ -31,7 +33,6 @@ MAX_LEGEND_ENTRIES = 12
 MAX_TICK_CHARACTERS = 16
 JITTER = 0.32
 POINT_SIZE = 7
-UNKNOWN_COLOUR = (150, 150, 150)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +82,9 @@ class Points:
         return " ".join(remarks)
 
 
-def class_colours(target: DiscreteVariable) -> np.ndarray:
-    """Uint8 (classes + 1, 3); the last, at index -1, is for an unknown class."""
-    return np.vstack([np.reshape(target.colors, (-1, 3)), UNKNOWN_COLOUR]).astype(np.uint8)
-
-
 def class_entries(target: DiscreteVariable) -> list[tuple[str, QColor | None]]:
     """What a `Legend` shows for the classes."""
-    colours = class_colours(target).tolist()
-    named = [(name, QColor(*colour)) for name, colour in zip(target.values, colours)]
-    return [(f"{target.name}:", None), *named]
+    return [(f"{target.name}:", None), *zip(target.values, class_colours(target))]
 
 
 class SelectingViewBox(pg.ViewBox):
@@ -158,11 +152,11 @@ class ScatterPlot(pg.PlotItem):
     def draw(self, rows: np.ndarray, sizes: Any = POINT_SIZE, faded: Any = False) -> None:
         """Draw these rows instead. `sizes` (pixels) and `faded` are for all, or one for each."""
         assert self.points is not None
-        colours = class_colours(self.points.target).tolist()
+        colours = class_colours(self.points.target)
         styles, style = np.unique(2 * self.points.labels[rows] + faded, return_inverse=True)
         pens, brushes = np.empty((2, len(styles)), dtype=object)
         for index, (label, is_faded) in enumerate(zip(*np.divmod(styles, 2))):
-            colour = QColor(*colours[label], 45 if is_faded else 230)
+            colour = QColor(*colours[label].getRgb()[:3], 45 if is_faded else 230)
             pens[index], brushes[index] = pg.mkPen(colour.darker(150)), pg.mkBrush(colour)
         x, y = self.points.positions[rows].T
         # Each distinct size is rendered once, so keep them few.
@@ -174,12 +168,16 @@ class ScatterPlot(pg.PlotItem):
             x, y = self.points.positions[self.points.sample(rows, MAX_RINGS)].T
             self.rings.setData(x=x, y=y, pen=self._ring_pen(), brush=None, size=POINT_SIZE + 5)
 
-    def show_regions(self, regions: Regions | None, colours: np.ndarray | None = None) -> None:
-        """Tint the plane by predicted class, more strongly where the model is surer."""
+    def show_regions(self, regions: Regions | None, classes: Sequence[str] = ()) -> None:
+        """Tint the plane by predicted class, more strongly where the model is surer.
+
+        `classes` are the model's own, which may differ from the data's.
+        """
         if regions is None or self.points is None:
             self.regions_item.setPixmap(QPixmap())
             return
-        colours = class_colours(self.points.target) if colours is None else colours
+        known = dict(zip(self.points.target.values, class_colours(self.points.target)))
+        colours = np.array([known.get(name, NEUTRAL).getRgb()[:3] for name in classes])
         alpha = 25 + 95 * np.clip(np.nan_to_num(regions.confidence.T), 0, 1) ** 2
         pixels = np.dstack([colours[regions.values.T], alpha]).astype(np.uint8).tobytes()
         width, height = regions.values.shape
@@ -210,15 +208,21 @@ def _describe(axis: AxisItem, variable: Variable | None) -> None:
         axis.setTicks(None)
         return
     step = -(-len(variable.values) // 30) or 1
-    ticks = [(code, shortened(name)) for code, name in enumerate(variable.values)][::step]
+    ticks = [
+        (code, shortened(name, MAX_TICK_CHARACTERS)) for code, name in enumerate(variable.values)
+    ][::step]
     # Only ticks after the first level are dropped when they are crowded.
     major = ticks[:: -(-len(ticks) // 4) or 1]
     axis.setTicks([major, [tick for tick in ticks if tick not in major]])
 
 
-def shortened(text: str, length: int = MAX_TICK_CHARACTERS) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+def stack(view: pg.GraphicsView, *items: Any) -> None:
+    """Fill a view with plots, captions and legends, one under another."""
+    page = pg.GraphicsWidget()
+    layout = QGraphicsGridLayout(page)
+    for row, item in enumerate(items):
+        layout.addItem(item, row, 0)
+    view.setCentralItem(page)
 
 
 class Caption(QGraphicsWidget):

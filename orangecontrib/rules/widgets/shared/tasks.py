@@ -2,16 +2,66 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from AnyQt.QtCore import QObject, QTimer, Signal
 from AnyQt.QtWidgets import QPushButton, QWidget
 from Orange.widgets import gui
-from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.utils.concurrent import ConcurrentMixin, ConcurrentWidgetMixin, TaskState
 
 from orangecontrib.rules.core.progress import COMPILING, Cancelled, Progress, announcing_compilation
 
 
-class BackgroundMixin(ConcurrentWidgetMixin):
+class _Tasks(ConcurrentMixin):
+    """Orange's, but it neither waits for cancelled work nor keeps every result for good."""
+
+    def cancel(self) -> None:
+        self._let_go()
+        super().cancel()
+
+    def shutdown(self) -> None:
+        self.cancel()
+
+    def _on_task_done(self, future: Any) -> None:
+        self._let_go()
+        super()._on_task_done(future)
+
+    def _let_go(self) -> None:
+        if (state := self.task) is not None:
+            state.setParent(None)  # so that the work may also outlive the widget
+            QTimer.singleShot(0, lambda: state)  # it may be in the middle of a signal
+
+
+class Worker(QObject, _Tasks):
+    """For work beside a widget's own task."""
+
+    done = Signal(object)
+    failed = Signal(object)
+    progressed = Signal(float)  # per cent
+
+    def __init__(self, parent: QObject) -> None:
+        QObject.__init__(self, parent)
+        _Tasks.__init__(self)
+
+    def run(self, work: Callable[[Progress], Any]) -> None:
+        """Cancel what runs, and start `work(progress)`."""
+        self.cancel()
+        self.start(_supervise, lambda progress, _: work(progress))
+        self.task.progress_changed.connect(self._on_progress)
+
+    def on_done(self, result: Any) -> None:
+        self.done.emit(result)
+
+    def on_exception(self, ex: Exception) -> None:
+        self.failed.emit(ex)
+
+    def _on_progress(self, value: float) -> None:
+        if self.task is not None:
+            self.progressed.emit(value)
+
+
+class BackgroundMixin(_Tasks, ConcurrentWidgetMixin):
     """Initialise it before the widget, and call `shutdown` in `onDeleteWidget`.
 
     Results arrive in `on_done`, failures in `on_exception`; neither may start more work.
@@ -25,6 +75,7 @@ class BackgroundMixin(ConcurrentWidgetMixin):
 
     def run_in_parts(self, work: Callable[[Progress, Callable[[Any], None]], Any]) -> None:
         """As `run`, for `work(progress, publish)`; `on_partial_result` gets what it publishes."""
+        self.cancel()
         self.start(_supervise, work)
         self._show_running(True)
 
@@ -71,5 +122,6 @@ def _supervise(work: Callable[..., Any], state: TaskState) -> Any:
             report(0)  # a chance to cancel between kernels
         state.set_status(COMPILING if compiling else latest)
 
-    with announcing_compilation(announce):
+    # A traceback would hold on to all that the cancelled work had made.
+    with suppress(Cancelled), announcing_compilation(announce):
         return work(Progress(report), state.set_partial_result)

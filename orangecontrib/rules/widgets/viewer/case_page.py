@@ -12,7 +12,7 @@ from orangecontrib.rules.core.explanation.cases import Case, Check, Part, Step
 from orangecontrib.rules.core.explanation.explaining import NO_INFORMATION
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.wording import amount_text, counted
-from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours
+from orangecontrib.rules.widgets.shared.inks import Inks, blend, class_colours, inked
 
 MOST_CLASSES = 5
 BAR_STEPS = 80
@@ -34,7 +34,7 @@ class CasePage:
     def html(self, case: Case) -> str:
         parts = [self._headline(case), f"<p>{escape(case.reason)}</p>"]
         if case.doubt:
-            parts.append(f"<p>{_ink(self.inks.doubtful, f'<b>{escape(case.doubt)}</b>')}</p>")
+            parts.append(f"<p>{inked(f'<b>{escape(case.doubt)}</b>', self.inks.doubtful)}</p>")
         parts.append(self._classes(case))
         rows = []
         for part, steps in groupby(case.steps, lambda step: step.part):
@@ -43,15 +43,15 @@ class CasePage:
             )
             rows += map(self._step, steps)
             if more := case.omitted.get(part):
-                rest = _ink(self.inks.muted, f"and {counted(more, 'more rule')}, none stronger")
+                rest = inked(f"and {counted(more, 'more rule')}, none stronger", self.inks.muted)
                 rows.append(f'<tr><td colspan="6">{rest}</td></tr>')
         return "".join([*parts, _table(rows)])
 
     def _headline(self, case: Case) -> str:
         if case.blank:
-            text = _ink(self.inks.doubtful, NO_INFORMATION)
+            text = inked(NO_INFORMATION, self.inks.doubtful)
         else:
-            target = _ink(self.inks.muted, escape(self.model.domain.class_var.name) + " =")
+            target = inked(escape(self.model.domain.class_var.name) + " =", self.inks.muted)
             text = f"{target} {self._class(case.prediction)}"
         return f'<p style="font-size:x-large; font-weight:bold">{text}</p>'
 
@@ -62,7 +62,7 @@ class CasePage:
         summed = bool(len(case.totals)) and not case.blank
         if summed:
             titles += ["start", "+ rules", "= points"] if points else ["votes"]
-        rows = [[_ink(self.inks.muted, title) for title in titles]]
+        rows = [[inked(title, self.inks.muted) for title in titles]]
         order = np.argsort(-case.probabilities, kind="stable")[:MOST_CLASSES]
         for index in order[case.probabilities[order] > 0]:
             cells = [self._class(index), self._bar(case.probabilities[index], self.colours[index])]
@@ -97,12 +97,12 @@ class CasePage:
             points = self.model.decision == Decision.POINTS
             amount = counted(step.amount, "point" if points else "vote").replace(" ", "&nbsp;")
             amount = "+" * (points and step.amount >= 0) + amount
-            amount = _ink(self.inks.muted, f"({amount})") if step.part == Part.HELD_UP else amount
+            amount = inked(f"({amount})", self.inks.muted) if step.part == Part.HELD_UP else amount
         rule = f'style="border-top:1px solid {self.inks.faint.name()}; padding-right:10px"'
         checks = [self._check(check) for check in step.checks]
         checks = checks or [("", "no rule matches" if is_default else "always", "")]
         first = [
-            _ink(self.inks.muted, name),
+            inked(name, self.inks.muted),
             *checks[0],
             self._class(self.targets[step.rule]),
             amount,
@@ -120,11 +120,11 @@ class CasePage:
             check.met
         ]
         values = f"<b>{escape(check.values)}</b>"
-        values = values if check.met else _ink(ink, values)
+        values = values if check.met else inked(values, ink)
         return (
-            _ink(ink, f"<b>{mark}</b>"),
+            inked(f"<b>{mark}</b>", ink),
             escape(check.condition),
-            f"{_ink(inks.muted, 'here')} {values}",
+            f"{inked('here', inks.muted)} {values}",
         )
 
     def _class(self, index: int) -> str:
@@ -134,11 +134,7 @@ class CasePage:
 def class_chip(name: str, colour: QColor, inks: Inks) -> str:
     tint = blend(colour, inks.paper, 0.25).name()
     style = f"background:{tint}; white-space:nowrap"
-    return f'<span style="{style}">&nbsp;{_ink(colour, "●")}&nbsp;{escape(name)}&nbsp;</span>'
-
-
-def _ink(colour: QColor, html: str) -> str:
-    return f'<span style="color:{colour.name()}">{html}</span>'
+    return f'<span style="{style}">&nbsp;{inked("●", colour)}&nbsp;{escape(name)}&nbsp;</span>'
 
 
 def _table(rows: list[str]) -> str:

@@ -7,7 +7,7 @@ from AnyQt.QtWidgets import QSplitter, QTableView, QTextBrowser
 
 from orangecontrib.rules.core.explanation.explaining import COLUMNS, NO_INFORMATION
 from orangecontrib.rules.widgets.shared.inks import NEUTRAL, Inks, class_colours
-from orangecontrib.rules.widgets.shared.rule_list import ROOT
+from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
 from orangecontrib.rules.widgets.viewer.case_page import CasePage
 from orangecontrib.rules.widgets.viewer.inspection import Explained
 
@@ -51,14 +51,12 @@ class _CaseRows(QAbstractListModel):
 class CasePane(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Horizontal, childrenCollapsible=False)
-        self.rows = _CaseRows(self)
-        self.list = QTableView(self, showGrid=False, wordWrap=False, tabKeyNavigation=False)
-        self.list.setModel(self.rows)
+        self.rows = _CaseRows()
+        self.list = RowView(self.rows, wordWrap=False)
+        self.addWidget(self.list)
         self.list.setSelectionMode(QTableView.SingleSelection)
         self.list.horizontalHeader().setStretchLastSection(True)
         self.list.horizontalHeader().hide()
-        self.list.verticalHeader().hide()
-        self.list.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.list.setIconSize(QSize(10, 10))
         self.list.selectionModel().currentRowChanged.connect(self._show_current)
         self.page = QTextBrowser(self, openLinks=False)

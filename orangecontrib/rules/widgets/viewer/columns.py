@@ -12,8 +12,8 @@ from orangecontrib.rules.widgets.shared.rule_cells import (
     evidence_columns,
     rule_columns,
 )
-from orangecontrib.rules.widgets.shared.rule_list import TRAINING
 
+TRAINING = "training"
 LIFT = "Precision divided by the class's share of all rows."
 SIGNIFICANCE = (
     "The chance that as many rows drawn at random hold this many of the rule's class. On training "
@@ -32,10 +32,6 @@ class Returns(Column):
         )
         super().__init__("Comes back", stability.figures["Comes back"], "in refits", about)
         self.stability = stability
-
-    @property
-    def signature(self) -> np.ndarray:
-        return self.keys + 2 * self.stability.reliable
 
     def text(self, rule: int) -> str:
         if np.isnan(self.keys[rule]):

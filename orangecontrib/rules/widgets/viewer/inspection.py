@@ -9,7 +9,6 @@ import numpy as np
 from Orange.base import Model
 from Orange.data import Table
 from Orange.data.table import DomainTransformationError
-from orangewidget.utils.signals import LazyValue
 
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
@@ -22,9 +21,10 @@ from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.selecting import Rows, RowSelector
 from orangecontrib.rules.evaluation.seen import seen_rows
 from orangecontrib.rules.evaluation.stability import Stability
-from orangecontrib.rules.widgets.shared.annotating import annotated_table
+from orangecontrib.rules.widgets.shared.annotating import selection_tables
+from orangecontrib.rules.widgets.shared.courier import LateTable
 
-# Larger outputs are made only if they are linked, or when another widget asks for them.
+# Larger outputs are made only if they are linked.
 EAGER_CELLS = 5_000_000
 EAGER_RULES = 2_000
 
@@ -39,8 +39,8 @@ class Counted(NamedTuple):
 
 class Selection(NamedTuple):
     sizes: dict[Rows, int]
-    rows: Table | None
-    annotated: Table | None
+    rows: Any
+    annotated: Any
 
 
 class Explained(NamedTuple):
@@ -114,7 +114,6 @@ class Choice(NamedTuple):
     rules: list[int]
     kinds: dict[Decision, Rows]
     all_of: bool
-    linked: set[str]  # outputs that some widget listens to
 
 
 def complete(
@@ -143,9 +142,7 @@ def complete(
                 )
             )
         if known.tables is None:
-            known = replace(
-                known, tables=_tables(model, data, choice.linked, progress.part(0.8, 1))
-            )
+            known = replace(known, tables=_tables(model, data, progress.part(0.8, 1)))
     if known.rule_table is None:
         more = known.stability.figures if known.stability else None
         known = replace(known, rule_table=catalogue.table(known.evidence, more))
@@ -170,12 +167,7 @@ def _read(source: Model, progress: Progress) -> Catalogue:
 def _count(source: Model, catalogue: Catalogue, data: Table, progress: Progress) -> Counted:
     model, shown = catalogue.model, catalogue.shown
     evidence = evidence_on(model, data, progress)
-    if isinstance(source, RuleModel):
-        known = model.was_trained_on(data) or evidence.same_counts(catalogue.training)
-        ids = () if model.training_ids is None else model.training_ids
-        n_trained_on = int(np.isin(data.ids, ids).sum()) or len(data) * known
-    else:
-        n_trained_on = int(seen_rows(source, data).rows.sum())
+    n_trained_on = int(seen_rows(source, data, progress.part(1, 1), evidence).rows.sum())
     spans = {}
     sample = data if len(data) <= 10_000 else data[:: len(data) // 10_000]
     for variable in map(shown.domain.__getitem__, shown.rules.columns):
@@ -195,19 +187,15 @@ def _explain(model: RuleModel, case: Table, progress: Progress) -> Explained:
 
 
 def _gather(data: Table, masks: dict[Rows, np.ndarray], kind: Rows) -> Selection:
-    rows = np.flatnonzero(masks[kind])
-    return Selection(
-        {kind: int(mask.sum()) for kind, mask in masks.items()},
-        data[rows] if len(rows) else None,
-        annotated_table(data, rows),
-    )
+    sizes = {each: int(mask.sum()) for each, mask in masks.items()}
+    return Selection(sizes, *selection_tables(data, np.flatnonzero(masks[kind])))
 
 
-def _tables(model: RuleModel, data: Table, linked: set[str], progress: Progress) -> dict[str, Any]:
+def _tables(model: RuleModel, data: Table, progress: Progress) -> dict[str, Any]:
     small = len(model.rules) <= EAGER_RULES and (len(model.rules) + 20) * len(data) <= EAGER_CELLS
     return {
         name: make(model, data, progress)
-        if small or name in linked
-        else LazyValue[Table](partial(make, model, data), length=len(data))
+        if small
+        else LateTable(partial(make, model, data), len(data))
         for name, make in (("features", rule_features), ("explanations", explanation_table))
     }

@@ -10,7 +10,7 @@ from AnyQt.QtWidgets import QHBoxLayout, QLabel, QStackedWidget, QTabBar, QVBoxL
 from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.widgets.shared.cells import scaled
-from orangecontrib.rules.widgets.shared.inks import Inks
+from orangecontrib.rules.widgets.shared.inks import Inks, inked
 from orangecontrib.rules.widgets.shared.rule_list import RuleList
 from orangecontrib.rules.widgets.viewer.case_pane import CasePane
 from orangecontrib.rules.widgets.viewer.columns import list_columns
@@ -87,6 +87,9 @@ class Panel(QWidget):
     def show_optional_columns(self, lift: bool, significance: bool) -> None:
         self._optional = lift, significance
         self._draw_rules()
+
+    def turn_to_cases(self) -> None:
+        self.tabs.setCurrentIndex(CASES_TAB)
 
     def select_rules(self, rules: list[int]) -> None:
         self.list.select_rules(rules)
@@ -180,4 +183,4 @@ def _label(text_format: Qt.TextFormat) -> QLabel:
 
 
 def _line(text: str, colour: QColor) -> str:
-    return f'<span style="color:{colour.name()}">{escape(text)}</span>'
+    return inked(escape(text), colour)

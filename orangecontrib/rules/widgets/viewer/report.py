@@ -1,4 +1,4 @@
-"""The Rule Viewer's report: every rule, whatever the window's filters and order."""
+"""The Rule Viewer's report: the rules in the model's order, whatever the window's filters."""
 
 from collections.abc import Sequence
 from html import escape
@@ -8,7 +8,7 @@ from Orange.widgets.widget import OWWidget
 
 from orangecontrib.rules.widgets.shared.cells import Column
 from orangecontrib.rules.widgets.shared.inks import Inks
-from orangecontrib.rules.widgets.shared.reports import report_items
+from orangecontrib.rules.widgets.shared.reports import report_html_table, report_items
 from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.viewer.case_page import CasePage, class_chip
 from orangecontrib.rules.widgets.viewer.case_pane import case_name
@@ -40,7 +40,9 @@ def write_report(widget: OWWidget, known: Inspection, columns: Sequence[Column])
             *(("Note", note.text) for note in model.notes),
         ],
     )
-    widget.report_raw("Rules", _rule_table(columns, inks))
+    titles = [f"{escape(c.title)}<br><small>{escape(c.source)}</small>" for c in columns]
+    rows = ([_cell(column, rule, inks) for column in columns] for rule in range(len(catalogue)))
+    report_html_table(widget, "Rules", titles, rows, len(catalogue))
     if known.cases is not None:
         cases, page = known.cases.cases, CasePage(model, inks)
         for row in range(min(len(cases), MOST_CASES)):
@@ -49,23 +51,12 @@ def write_report(widget: OWWidget, known: Inspection, columns: Sequence[Column])
             widget.report_paragraph(f"The Explanations output has all {len(cases):,} cases.")
 
 
-def _rule_table(columns: Sequence[Column], inks: Inks) -> str:
-    head = "".join(
-        f"<th>{escape(c.title)}<br><small>{escape(c.source)}</small></th>" for c in columns
-    )
-    rows = map("".join, zip(*(_cells(column, inks) for column in columns)))
-    return f"<table><tr>{head}</tr><tr>{'</tr><tr>'.join(rows)}</tr></table>"
-
-
-def _cells(column: Column, inks: Inks) -> list[str]:
+def _cell(column: Column, rule: int, inks: Inks) -> str:
+    text = column.text(rule)
     if isinstance(column, Outcome):
-        classes = dict(zip(column.keys.tolist(), range(len(column.keys))))
-        chips = {
-            k: class_chip(column.text(rule), column.colours[k], inks) for k, rule in classes.items()
-        }
-        return [f"<td>{chips[key]}</td>" for key in column.keys.tolist()]
-    opening = '<td style="white-space:normal">' if column.stretches else "<td>"
-    return [f"{opening}{escape(text)}</td>" for text in column.all_texts()]
+        return class_chip(text, column.colours[column.keys[rule]], inks)
+    style = "white-space:normal"
+    return f'<div style="{style}">{escape(text)}</div>' if column.stretches else escape(text)
 
 
 def _paper_inks() -> Inks:
