@@ -3,10 +3,12 @@
     python -m benchmarks.everything [--inputs small tall ...] [--only TEXT ...] [--scale 0.1]
 
 Each case runs in a process of its own (by forking, so not on Windows). Memory is what that
-process adds to the table. "GUI" is the longest time for which a widget answered no event.
+process adds to the table. "GUI" is the longest time for which a widget answered no event, and
+"CPU" the most processor time that the GUI thread used without answering one.
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import threading
@@ -15,6 +17,9 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+
+import numpy as np
+from AnyQt.QtTest import QTest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -90,40 +95,102 @@ def widget_cases(data: Table) -> Iterator[tuple[str, Case]]:
     parts = {"rule_learner": expert, "other_learner": cn2}
     yield "widget: Combine Models", partial(drive, OWCombineModels, **parts, data=data)
     yield "widget: Compare Models", partial(drive, OWCompareModels, None, cn2, data=data)
+    for cls, inputs in (
+        *((cls, {}) for cls in (OWEnsemble, OWCN2Plus, OWRulesIS, OWRelabelReview)),
+        (OWRuleReplay, {"learner": cn2}),
+        (OWCombineModels, parts),
+        (OWCompareModels, {}),
+    ):
+        inserted = cn2 if cls is OWCompareModels else None
+        yield f"stop in mid-fit: {cls.name}", partial(stop, cls, inserted, data=data, **inputs)
+    yield "steps: decide all suspects, change the ID, undo", partial(review_steps, data)
+    yield "steps: paste 40,000 rules", partial(paste_rules, data)
     for name, learner in LEARNERS.items():
         two_folds = partial(drive, OWTestAndScore, {"n_folds": 0, "__version__": 4})
         yield f"Test and Score, 2 folds: {name}", partial(two_folds, learner, train_data=data)
 
 
+def opened(cls: Any, settings: Any = None, inserted: Any = None) -> tuple[Bench, Any]:
+    bench = Bench(wait_until)
+    widget = bench.create(cls, settings)
+    if inserted is not None:
+        widget.insert_learner(0, inserted)
+    widget.show()
+    QApplication.processEvents()
+    return bench, widget
+
+
+def stalls(widget: Any, *steps: Callable[[], Any]) -> str:
+    def beat() -> None:
+        beats.append((time.perf_counter(), time.thread_time()))
+
+    beats: list[tuple[float, float]] = []
+    timer = QTimer(interval=10, timeout=beat)
+    timer.start()
+    beat()
+    for step in steps:
+        step()
+        QTest.qWait(20)
+    beat()
+    if errors := [str(message) for message in widget.Error.active]:
+        raise RuntimeError(errors)
+    return "GUI {:.2f} s, CPU {:.2f} s".format(*np.diff(beats, axis=0).max(axis=0))
+
+
 def drive(
     cls: Any, settings: Any = None, inserted: Any = None, /, **inputs: Any
-) -> Callable[[], float]:
-    app, bench = QApplication([]), Bench(wait_until)
-    widget = bench.create(cls, settings)
-    widget.show()
-    app.processEvents()
+) -> Callable[[], str]:
+    bench, widget = opened(cls, settings, inserted)
 
-    def work() -> float:
-        beats, timer = [time.perf_counter()], QTimer(app, interval=10)
-        timer.timeout.connect(lambda: beats.append(time.perf_counter()))
-        timer.start()
-        if inserted is not None:
-            widget.insert_learner(0, inserted)
+    def work() -> None:
         bench.send(widget, **inputs)
         if cls is OWTestAndScore:
             wait_until(lambda: bench.output(widget, "evaluations_results") is not None, 1e7)
-        app.processEvents()
-        if errors := [str(message) for message in widget.Error.active]:
-            raise RuntimeError(errors)
-        return max(
-            after - before for before, after in zip(beats, [*beats[1:], time.perf_counter()])
-        )
+
+    return partial(stalls, widget, work)
+
+
+def stop(cls: Any, inserted: Any, /, **inputs: Any) -> Callable[[], str]:
+    """Cancel at three moments, and then delete. The work has ended when its thread is free."""
+    bench, widget = opened(cls, None, inserted)
+
+    def work() -> str:
+        waits = []
+        for moment, action in (300, None), (1000, None), (2500, None), (700, bench.close):
+            bench.send(widget, wait=False, **inputs)
+            QTest.qWait(moment)
+            task, start = widget.task, time.perf_counter()
+            (action or widget.cancel_button.click)()
+            answered = time.perf_counter() - start
+            wait_until(task.future.done if task else lambda: True, 1e7)
+            waits.append((answered, time.perf_counter() - start))
+        return "GUI {:.2f} s, work ends in {:.2f} s".format(*np.max(waits, axis=0))
 
     return work
 
 
+def review_steps(data: Table) -> Callable[[], str]:
+    bench, widget = opened(OWRelabelReview)
+    bench.send(widget, data=data)
+    desk, rest = widget.desk, partial(wait_until, widget.desk.view.isEnabled, 1e7)
+    keep, choose_id = partial(desk.decide, "keep"), partial(widget.choose_id, "x0")
+    steps = desk.view.selectAll, keep, rest, choose_id, rest, desk.bar.undo.trigger, rest
+    return partial(stalls, widget, *steps)
+
+
+def paste_rules(data: Table) -> Callable[[], str]:
+    bench, widget = opened(OWRuleEditor)
+    bench.send(widget, data=data[:1000])
+    text = "".join(f"IF x0 > {number / 1000} THEN c1\n" for number in range(40_000))
+    return partial(
+        stalls, widget, partial(widget.editor.replace_all, text), lambda: bench.wait(widget)
+    )
+
+
 def run(case: Case, label: str) -> None:
+    _app = QApplication([])
     work, process, done = case(), psutil.Process(), threading.Event()
+    gc.collect()  # the first collection after a fork copies the parent's pages
     sizes = [process.memory_info().rss]
 
     def watch_memory() -> None:
@@ -135,7 +202,7 @@ def run(case: Case, label: str) -> None:
     result = work()
     seconds = time.perf_counter() - start
     added = (max(*sizes, process.memory_info().rss) - sizes[0]) / 1e6
-    stall = f"   GUI {result:.2f} s" if isinstance(result, float) else ""
+    stall = f"   {result}" if isinstance(result, str) else ""
     print(f"{label:<58}{seconds:>9.3f} s{added:>7.0f} MB{stall}", flush=True)
     os._exit(0)  # Qt does not survive being torn down in a forked process
 
