@@ -139,6 +139,15 @@ class TestCondensing:
         assert curve.training[-1] > 0.75
         assert max(curve.unseen[-1], curve.pool_unseen) < 0.57
 
+    def test_wide_tables_get_rules_for_a_weak_signal_and_hardly_ever_for_none(self):
+        def has_rules(seed, shift):
+            y, X = np.arange(60) % 2, np.random.default_rng(seed).normal(size=(300, 60))
+            X[:20] += shift * y
+            return len(Ensemble()(table({f"x{i}": x for i, x in enumerate(X)}, y)).rules) > 0
+
+        assert sum(has_rules(seed, 0) for seed in range(12)) <= 1
+        assert sum(has_rules(seed, 0.9) for seed in range(12)) >= 11
+
     def test_large_data_is_sampled_with_its_rare_class(self, monkeypatch):
         monkeypatch.setattr(ensemble, "MAX_CONDENSED_ROWS", 1000)
         columns, y = concept(8000)

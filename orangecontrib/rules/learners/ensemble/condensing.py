@@ -112,6 +112,10 @@ class Condenser:
         scratch = np.empty(len(weights))
         return kernels.assess(self.odds, self.mass, self.bench.y, first, weights, scratch, losses)
 
+    def held_shares(self) -> np.ndarray:
+        """The probabilities (rows, classes) that the held-out rows have now."""
+        return (self.odds[:, self.bench.held] / self.mass[self.bench.held]).T
+
     def _stage(self) -> Stage:
         rules = slice(self.n_classes, self.n_fixed + len(self.tests))
         start = self.points[: self.n_classes].copy()

@@ -20,6 +20,7 @@ FOLD_TREES = 15
 # standard errors it must be better than the class shares.
 READING_CHARGE = 0.007
 EVIDENCE, WIDE_EVIDENCE = 0.25, 1.0
+ASSOCIATION = 2.5  # standard errors; in a wide table this much is evidence too
 DOUBT = 2.0  # standard errors of benefit that larger models get on wide data
 SMOOTH, SMOOTH_FROM = 0.3, 4
 PLAIN_GAIN = 20  # in Brier score summed over the rows
@@ -31,6 +32,8 @@ class _Fold(NamedTuple):
     losses: np.ndarray  # (sizes, rows)
     conditions: np.ndarray  # (sizes,)
     pool_right: float
+    y: np.ndarray  # (rows,)
+    shares: np.ndarray  # (rows, classes), by the largest model
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ def _run_fold(
         whole = grow_pool(train, settings, seeds[2], n_jobs, progress.part(end, 1))
         pool_right = weights @ (whole.probabilities(codes).argmax(axis=1) == y)
     balanced = weights * class_balance(binned, settings.balance)[y]
-    return _Fold(balanced, right, losses, conditions, pool_right)
+    return _Fold(balanced, right, losses, conditions, pool_right, y, condenser.held_shares())
 
 
 def _best_size(folds: list[_Fold], wide: bool) -> int:
@@ -126,10 +129,28 @@ def _best_size(folds: list[_Fold], wide: bool) -> int:
     best = int(costs.argmin())
     differences = losses - losses[best] - (brier - brier[best])[:, None]
     errors = np.sqrt((differences**2 * weights).sum(axis=1)) / weights.sum()
-    if brier[0] - brier[best] <= (WIDE_EVIDENCE if wide else EVIDENCE) * errors[0]:
+    proven = brier[0] - brier[best] > (WIDE_EVIDENCE if wide else EVIDENCE) * errors[0]
+    if not (proven or (wide and _association(folds, weights) > ASSOCIATION)):
         return 0
+    best = max(best, 1)
     # Among more columns than rows any one rule is partly luck, and more of them average that out.
     return int((costs - DOUBT * errors)[best:].argmin()) + best if wide else best
+
+
+def _association(folds: list[_Fold], weights: np.ndarray) -> float:
+    """By how many standard errors predictions go with the classes more than with shuffled ones.
+
+    Rules fitted to a few rows are too sure of themselves, which can cancel all that they gain in
+    Brier score though they tell the classes apart well.
+    """
+    shares = np.concatenate([fold.shares for fold in folds])
+    truth = np.eye(shares.shape[1])[np.concatenate([fold.y for fold in folds])]
+    shares, truth = (
+        (part - np.average(part, 0, weights)) * np.sqrt(weights)[:, None]
+        for part in (shares, truth)
+    )
+    variance = ((shares.T @ shares) * (truth.T @ truth)).sum() / max(weights.sum() - 1, 1)
+    return float((shares * truth).sum() / np.sqrt(variance + 1e-12))
 
 
 def _charges(guessing: float, conditions: np.ndarray) -> np.ndarray:
