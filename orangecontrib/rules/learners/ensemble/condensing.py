@@ -15,7 +15,9 @@ from orangecontrib.rules.search.trees import PREFERENCE
 MAX_CONDITIONS = 5
 RIDGE = 0.3
 RULE_CHARGE = 2.0  # a rule costs as much reading as this many conditions
-CANDIDATES, CANDIDATES_SCORED = 400, 64  # for each four classes; in each step
+CANDIDATES = 400  # for each four classes
+# Candidates scored in each step. Many rows tell near rivals apart, so there it pays to see more.
+SCORED, SCORED_ON_MANY_ROWS, MANY_ROWS = 64, 200, 2_000
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
 MAX_SAMPLE = 8192  # rows for a tree whose top is all that is needed
@@ -55,6 +57,7 @@ class Condenser:
         used = np.flatnonzero(column_weights)
         self.bench = bench = make_workbench(pool, used, held_codes, held_y, rng)
         self.cap, self.n_classes = cap, data.n_classes
+        self.n_scored = SCORED if data.w.sum() < MANY_ROWS else SCORED_ON_MANY_ROWS
         self.facts = np.column_stack([data.n_bins, data.categorical, data.rises_for]).astype(
             np.int64
         )
@@ -123,8 +126,8 @@ class Condenser:
 
     def _best_candidate(self, step: int) -> int:
         """Scores those that were best last time, and a share of the others in turn."""
-        chosen, half = np.arange(len(self.gains)), CANDIDATES_SCORED // 2
-        if step and len(chosen) > CANDIDATES_SCORED:
+        chosen, half = np.arange(len(self.gains)), self.n_scored // 2
+        if step and len(chosen) > self.n_scored:
             leading = self.gains.argpartition(-half)[-half:]
             chosen = np.concatenate([leading, (chosen[:half] + step * half) % len(chosen)])
         kernels.score_candidates(
