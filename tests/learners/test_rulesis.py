@@ -1,5 +1,6 @@
 """The immune network, its steps and its simplification."""
 
+import threading
 from collections import Counter, deque
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from orangecontrib.rules import RuleModel, RulesISLearner
 from orangecontrib.rules.core.conditions import Condition, Op
+from orangecontrib.rules.core.progress import Cancelled
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.learners.rulesis import compartments, steps
 from orangecontrib.rules.learners.rulesis.antibodies import active_rules, antibody_rule, notation
@@ -254,6 +256,23 @@ def test_infinities_are_values(simplify):
     assert np.isfinite([condition.value for condition in model.rules.terms]).all()
 
 
+def test_an_active_layer_can_be_cancelled_while_it_is_compiled(monkeypatch, iris):
+    compiling, release = threading.Event(), threading.Event()
+
+    def stall(*_):
+        compiling.set()
+        assert release.wait(30)
+
+    def cancel(*_):
+        if compiling.is_set():
+            raise Cancelled
+
+    monkeypatch.setattr(RuleModel, "decider", property(stall))
+    with pytest.raises(Cancelled):
+        RulesISLearner(simplify=False)(iris, cancel)
+    release.set()
+
+
 def test_the_order_of_rows_changes_nothing(heart):
     shuffled = heart[np.random.default_rng(0).permutation(len(heart))]
     assert RulesISLearner()(shuffled).rules == RulesISLearner()(heart).rules
@@ -287,7 +306,8 @@ def test_moves_are_those_that_a_recount_finds_best(seed):
     chosen, top, top_keys = [0, 1, 2], np.empty((80, 2), np.int64), np.empty((80, 2), np.float32)
     while True:
         rank_rules(keys, np.array(chosen), np.arange(80), top, top_keys)
-        new, old = find_move(0, 12, keys, earnings, costs, y, w, np.array(chosen), top, top_keys)
+        state = np.array(chosen), top, top_keys, np.empty((80, 2)), *np.empty((2, 12))
+        new, old = find_move(0, 12, keys, earnings, costs, y, w, *state)
         if new < 0 and old < 0:
             break
         before, chosen = chosen, [rule for rule in [*chosen, new] if rule not in (old, -1)]

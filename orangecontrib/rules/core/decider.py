@@ -122,7 +122,7 @@ class Decider:
             out.values[~out.matched] = self.targets[-1]
 
     def _pick_rule(self, block: Block, out: Verdict) -> None:
-        kernels.claim_rows(block.rules, self.order, out.rule)
+        kernels.claim_rows(block.rules, self.order, np.zeros_like(block.blank), out.rule)
         guessing = self.decision == Decision.NEAREST and len(self.order) > 0
         if guessing:
             strays = np.flatnonzero(~out.matched)
@@ -145,12 +145,14 @@ class Decider:
         missed condition counts 1, as does a bound on an unknown value.
         """
         rules = self.matcher.rules
-        met = (block.terms[:, rows // 64] >> (rows % 64).astype(np.uint64)) & np.uint64(1)
-        gaps = 1.0 - met
         numbers, slots, bounds, scales = self._bounds
-        values = block.values[np.ix_(rows, block.positions)].T[slots]
+        octets = block.terms.view(np.uint8).take(rows // 8, axis=1)
+        gaps = (octets & (1 << rows % 8).astype(np.uint8) == 0).astype(float)
+        missed = np.ascontiguousarray(block.values[np.ix_(rows, block.positions)].T)[slots]
         with np.errstate(invalid="ignore", over="ignore"):
-            gaps[numbers] *= np.fmin(np.abs(values - bounds[:, None]) / scales[:, None], 1.0)
+            missed -= bounds[:, None]
+            missed /= scales[:, None]
+        gaps[numbers] *= np.fmin(np.abs(missed, out=missed), 1.0, out=missed)
         shape = (len(rules), len(rules.terms))
         return (
             sp.csr_array((np.ones(len(rules.members)), rules.members, rules.starts), shape) @ gaps

@@ -16,9 +16,9 @@ def meet_conditions(
     kinds: np.ndarray,  # int64 (conditions,)
     bounds: np.ndarray,  # float64 (conditions, 2); for LISTED, the start and length in `listed`
     listed: np.ndarray,  # bool, one entry a category
+    tile: np.ndarray,  # scratch: float64 (used, 64)
     bits: np.ndarray,  # out: uint64 (at least conditions, words)
 ) -> None:
-    tile = np.zeros((len(columns), 64))
     for word in range(bits.shape[1]):
         n_rows = min(64, len(values) - 64 * word)
         for row in range(n_rows):
@@ -63,9 +63,13 @@ def conjoin(
 
 
 @kernel
-def claim_rows(bits: np.ndarray, order: np.ndarray, claimed: np.ndarray) -> None:
-    """Set `claimed` (int64, one a row) to the first rule in `order` that matches, if one does."""
-    taken = np.zeros(bits.shape[1], dtype=np.uint64)
+def claim_rows(
+    bits: np.ndarray,
+    order: np.ndarray,
+    taken: np.ndarray,  # scratch: uint64 (words,), zeros at first
+    claimed: np.ndarray,  # int64 (rows,)
+) -> None:
+    """Set `claimed` to the first rule in `order` that matches, if one does."""
     for rule in order:
         for word in range(len(taken)):
             fresh = bits[rule, word] & ~taken[word]

@@ -41,21 +41,22 @@ class Matcher:
         self._width = len(domain.attributes)
         self._columns = np.array([domain.index(name) for name in rules.columns], dtype=np.int64)
         unknowns = [Condition(name, Op.MISSING) for name in rules.columns]
-        conditions = list(dict.fromkeys([*unknowns, *leaves(rules.terms)]))
-        self._numbers = {condition: number for number, condition in enumerate(conditions)}
-        self._compile(conditions, domain)
         self._choices = [(i, term) for i, term in enumerate(rules.terms) if isinstance(term, AnyOf)]
-        self._term_rows = np.array(
-            [self._numbers[term] if isinstance(term, Condition) else 0 for term in rules.terms],
-            dtype=np.int64,
-        )
+        # Terms are distinct already, and hashing a million takes seconds. Only those in an OR are.
+        nested = list(dict.fromkeys(leaves(choice for _, choice in self._choices)))
+        self._numbers = {leaf: len(unknowns) + number for number, leaf in enumerate(nested)}
+        plain = [term for term in rules.terms if isinstance(term, Condition)]
+        self._compile([*unknowns, *nested, *plain], domain)
+        is_plain = np.ones(len(rules.terms), dtype=bool)
+        is_plain[[index for index, _ in self._choices]] = False
+        self._term_rows = (len(unknowns) + len(nested) - 1 + is_plain.cumsum()) * is_plain
         self.sets_blanks_aside = False
         self.sets_blanks_aside = bool(rules.columns) and not self._has_rule_for_blanks()
 
     def blocks(self, X: Any) -> Iterator[Block]:
         if X.ndim != 2 or X.shape[1] != self._width:
             raise ValueError(f"The model takes {self._width} columns, not {X.shape[-1]}.")
-        held = max(len(self.rules), len(self._numbers), 64 * len(self._columns), 1)
+        held = max(len(self.rules), len(self._kinds), 64 * len(self._columns), 1)
         step = min(64 * max(BLOCK_CELLS // held, 1), MAX_BLOCK_ROWS)
         if sp.issparse(X):
             X = X.tocsr()
@@ -79,8 +80,9 @@ class Matcher:
     def _match(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:
         n_words = -(-len(values) // 64)
         met = np.empty((len(self._kinds) + 1, n_words), dtype=np.uint64)
+        tile = np.empty((len(positions), 64))
         kernels.meet_conditions(
-            values, positions, self._slots, self._kinds, self._bounds, self._listed, met
+            values, positions, self._slots, self._kinds, self._bounds, self._listed, tile, met
         )
         present = met[-1]
         present[:] = ~np.uint64(0)

@@ -51,23 +51,25 @@ class RuleTable(Sequence[Rule]):
         classes = tuple(classes)
         if isinstance(rules, RuleTable) and rules.classes == classes:
             return rules
-        rules = list(rules)
         numbers: dict[Term, int] = {}
-        members = [numbers.setdefault(t, len(numbers)) for rule in rules for t in rule.conditions]
+        members, read = [], []
+        for rule in rules:  # in one pass, so that a generator can report progress
+            members += [numbers.setdefault(term, len(numbers)) for term in rule.conditions]
+            read.append(rule)
         class_index = {name: index for index, name in enumerate(classes)}
-        if unknown := {rule.target for rule in rules} - set(classes):
+        if unknown := {rule.target for rule in read} - set(classes):
             raise ValueError(f"The target has no class '{min(unknown)}'.")
         uncounted = (0.0,) * len(classes)
-        counts = np.array([rule.counts or uncounted for rule in rules], dtype=float)
+        counts = np.array([rule.counts or uncounted for rule in read], dtype=float)
         return cls(
             classes,
             tuple(numbers),
-            np.cumsum([0, *(len(rule.conditions) for rule in rules)], dtype=np.int64),
+            np.cumsum([0, *(len(rule.conditions) for rule in read)], dtype=np.int64),
             np.array(members, dtype=np.int32),
-            np.array([class_index[rule.target] for rule in rules], dtype=np.int32),
-            counts.reshape(len(rules), len(classes)),
-            np.array([rule.weight for rule in rules], dtype=float),
-            np.array([rule.expert for rule in rules], dtype=bool),
+            np.array([class_index[rule.target] for rule in read], dtype=np.int32),
+            counts.reshape(len(read), len(classes)),
+            np.array([rule.weight for rule in read], dtype=float),
+            np.array([rule.expert for rule in read], dtype=bool),
         )
 
     def __len__(self) -> int:

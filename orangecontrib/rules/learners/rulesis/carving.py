@@ -4,13 +4,13 @@ The most precise rule decides, and 490 of 500 is more precise than 10 of 10. No 
 rules mends that: the broad rules must give up the small one's region as it comes in.
 """
 
-from functools import cache, reduce
+from functools import reduce
 
 import numpy as np
 
 from orangecontrib.rules.learners.rulesis.generalising import Candidate, Candidates
 from orangecontrib.rules.learners.rulesis.selecting import is_clear_gain
-from orangecontrib.rules.search.binned import KIND_SHIFT, Binned
+from orangecontrib.rules.search.binned import COLUMN_SHIFT, KIND_SHIFT, Binned, lookup_tables
 
 MAX_TRIED = 5  # of the candidates that match the most misjudged rows
 MAX_TESTS = 4  # of a rule that is carved out; each gives a piece
@@ -50,11 +50,15 @@ def carve(
 def _promising(pool: Candidates, data: Binned, right: np.ndarray) -> list[Candidate]:
     """The candidates with most rows, less errors, among those whose rows are mostly misjudged."""
     wrong = data.weighted(data.w * ~right)
-    cover, misjudged = cache(lambda test: wrong.cover([test])), wrong.class_weights()
-    gains = {}
-    for (label, tests), counts in pool.items():
-        if len(tests) <= MAX_TESTS and counts[label] <= 2 * misjudged[label]:
-            won = wrong.w @ reduce(np.logical_and, map(cover, tests), wrong.y == label)
-            if 2 * won >= counts[label] and won > counts.sum() - counts[label]:
-                gains[label, tests] = won - counts.sum() + counts[label]
+    most = (2 * wrong.class_weights()).tolist()
+    small = [
+        c for c, counts in pool.items() if len(c[1]) <= MAX_TESTS and counts[c[0]] <= most[c[0]]
+    ]
+    distinct = list({test for _, tests in small for test in tests})
+    tables, gains = dict(zip(distinct, lookup_tables(distinct))), {}
+    for label, tests in small:
+        covers = (tables[test].take(wrong.codes[test >> COLUMN_SHIFT]) for test in tests)
+        won, counts = wrong.w @ reduce(np.logical_and, covers, wrong.y == label), pool[label, tests]
+        if 2 * won >= counts[label] and won > counts.sum() - counts[label]:
+            gains[label, tests] = won - counts.sum() + counts[label]
     return sorted(gains, key=gains.__getitem__, reverse=True)[:MAX_TRIED]

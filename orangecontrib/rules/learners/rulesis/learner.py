@@ -1,6 +1,6 @@
 """The RULES-IS learner."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,9 @@ from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import Note, row_weights
-from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.rules import Rule, RuleTable
 from orangecontrib.rules.learners.base import Fit, RuleLearner, check_range, warn_of_notes
+from orangecontrib.rules.learners.interrupting import interruptible
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.antibodies import active_rules
 from orangecontrib.rules.learners.rulesis.antigens import Admission, admit
@@ -123,17 +124,18 @@ class RulesISLearner(RuleLearner):
 
         stage = progress.part(0.5, 0.9)
         if digest is not None:
-            rules, scales = digest.rules, digest.scales
+            rules: Iterable[Rule] = digest.rules
+        elif self.simplify:
+            rules = simplified_rules(network, binned, stage, narrator)
         else:
-            if self.simplify:
-                rules = simplified_rules(network, binned, stage, narrator)
-            else:
-                rules = _active_layer(network, stage) if binned.n_classes > 1 else ()
-            scales = column_scales(binned, {name for rule in rules for name in rule.columns})
-        model = _counted(network, domain, rules, scales, progress.part(0.9, 0.95))
+            rules = _active_layer(network, stage) if binned.n_classes > 1 else ()
+        table = RuleTable.of(rules, domain.class_var.values)
+        stage = progress.part(0.9, 0.95)
+        scales = digest.scales if digest else column_scales(binned, table.columns, stage.part(0, 0))
+        model = _counted(network, domain, table, scales, stage)
         if digest is None and self.simplify:
             errors = _errors(model, network, slice(None), progress.part(0.95, 1))
-            digest = Digest(rules, scales, float(network.data.W.sum()), errors)
+            digest = Digest(tuple(rules), scales, float(network.data.W.sum()), errors)
             network = replace(network, digest=digest)
         if narrator:
             narrator.tell(steps.Finished(tuple(model.rules), model.default))
@@ -165,12 +167,10 @@ def _still_good(network: Network, memory: Network) -> Digest | None:
     return None if surprised else replace(digest, later_errors=errors)
 
 
-def _active_layer(network: Network, progress: Progress) -> tuple[Rule, ...]:
-    rules: list[Rule] = []
-    for rule in active_rules(network):
-        progress(len(rules) / len(network.founders))
-        rules.append(rule)
-    return tuple(rules)
+def _active_layer(network: Network, progress: Progress) -> Iterator[Rule]:
+    for number, rule in enumerate(active_rules(network)):
+        progress(number / len(network.founders))
+        yield rule
 
 
 def _counted(
@@ -182,16 +182,21 @@ def _counted(
 ) -> RuleModel:
     """The rules that the remembered rows bear out, with their counts and a default rule."""
     data, classes = network.data, network.data.domain.class_var.values
-    rules = [rule for rule in rules if rule.conditions]
     model = RuleModel(domain, rules, Rule((), classes[0]), Decision.NEAREST, scales=scales)
-    progress(0)  # an active layer takes a while to tabulate, and again to match
-    model = model.counted_on(data, progress)
+
+    def counted(kept: np.ndarray, stage: Progress) -> RuleModel:
+        def compiled() -> RuleModel:  # an active layer can have a million conditions
+            part = model if kept.all() else model.replace(rules=model.rules.take(kept.nonzero()[0]))
+            _ = part.decider
+            return part
+
+        return interruptible(compiled, stage).counted_on(data, stage)
+
+    model = counted(model.rules.lengths > 0, progress)
     counts = model.rules.counts
     borne_out = counts[np.arange(len(counts)), model.rules.targets] == counts.max(axis=1)
     if not borne_out.all():
-        model = model.replace(rules=model.rules.take(np.flatnonzero(borne_out))).counted_on(
-            data, progress.part(1, 1)
-        )
+        model = counted(borne_out, progress.part(1, 1))
     reaching, prior = model.default.counts, model.prior
     best = min(range(len(classes)), key=lambda c: (-reaching[c], -prior[c], classes[c]))
     return model.replace(default=replace(model.default, target=classes[best]))

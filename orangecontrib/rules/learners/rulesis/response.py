@@ -51,6 +51,7 @@ class Response:
         self.queue = np.arange(n_bound, n_bound + 2 * len(rows))
         self.cursor = np.array([0, len(rows) - n_bound, n_bound, len(founders)], dtype=np.int64)
         self.tries = np.empty((kernels.MAX_TRIES, 2))
+        self.scratch = np.empty_like(self.boxes[0]), np.empty(len(rows), dtype=np.int64)
 
     @property
     def waiting(self) -> int:
@@ -59,7 +60,7 @@ class Response:
     def present(self, n_turns: int, odds: np.ndarray) -> None:
         kernels.present(
             *(n_turns, self.values, self.y, self.w, self.scales, odds, self.queue, self.cursor),
-            *(self.links, self.bodies, self.boxes, self.tries),
+            *(self.links, self.bodies, self.boxes, self.tries, *self.scratch),
         )
 
     def store(self, state: np.ndarray) -> None:

@@ -153,10 +153,10 @@ def present(
     bodies: np.ndarray,
     boxes: np.ndarray,
     tries: np.ndarray,  # out: the last antigen's best matches
+    trial: np.ndarray,  # scratch: a box
+    chain: np.ndarray,  # scratch: int64 (antigens,)
 ) -> None:
     """Take up to `n_turns` antigens from the queue."""
-    trial = np.empty((values.shape[1], 2))
-    chain = np.empty(len(values), dtype=np.int64)
     for _ in range(n_turns):
         if cursor[HEAD] == cursor[TAIL]:
             return

@@ -92,6 +92,7 @@ def _search(
     impurity = IMPURITY_COST * (rules.counts.sum(axis=1) - rules.counts.max(axis=1))
 
     top, top_keys = np.empty((len(y), 2), dtype=np.int64), np.empty((len(y), 2), dtype=np.float32)
+    scratch = np.empty((len(y), 2)), *np.empty((2, len(keys)))
     rank_rules(keys, chosen, np.arange(len(y)), top, top_keys)
     for sweep in range(MAX_SWEEPS):
         if sweep < REPRICED_SWEEPS:
@@ -102,7 +103,9 @@ def _search(
         while start < len(rules):
             progress(1 - 0.7 ** (sweep + start / len(rules)))
             stop = min(start + SEARCH_KEYS // len(y) + 1, len(rules))
-            new, old = find_move(start, stop, keys, earnings, costs, y, w, chosen, top, top_keys)
+            new, old = find_move(
+                start, stop, keys, earnings, costs, y, w, chosen, top, top_keys, *scratch
+            )
             if new < 0 and old < 0:
                 start = stop
                 continue

@@ -9,18 +9,18 @@ import numpy as np
 from Orange.data import Domain
 from scipy.special import rel_entr
 
-from orangecontrib.rules.core.conditions import Condition, simplify
+from orangecontrib.rules.core.conditions import Condition, Term, simplify
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.model import RuleModel, default_smoothing
-from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.carving import carve
-from orangecontrib.rules.learners.rulesis.generalising import Candidate, Candidates, Generaliser
+from orangecontrib.rules.learners.rulesis.generalising import Candidates, Generaliser, Tests
 from orangecontrib.rules.learners.rulesis.narration import Narrator
 from orangecontrib.rules.learners.rulesis.network import Network
 from orangecontrib.rules.learners.rulesis.selecting import condition_information, select_rules
-from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.binned import COLUMN_SHIFT, Binned
 
 MAX_ROWS = 30_000  # beyond which a sample of each class stands for the rest
 MAX_CELLS = 1 << 23
@@ -28,7 +28,7 @@ MAX_KEYS = 1 << 25  # candidates times rows
 TURNS_A_CLASS, TURNS_IN_ALL = 32, 1000  # antibodies that are loosened
 MAX_CARVINGS = 5
 
-ToRule = Callable[[Candidate, np.ndarray], Rule]
+Tabulate = Callable[[Candidates], RuleTable]
 
 
 def simplified_rules(
@@ -37,13 +37,13 @@ def simplified_rules(
     if binned.n_classes < 2 or not binned.n_columns:
         return ()
     sample = _sample(binned, min(MAX_ROWS, max(MAX_CELLS // binned.n_columns, 2000)))
-    to_rule = partial(_to_rule, sample, cache(sample.condition))
-    pool = _candidates(network, sample, to_rule, progress.part(0, 0.6), narrator)
-    candidates = RuleTable.of(starmap(to_rule, pool.items()), sample.domain.class_var.values)
+    tabulate = partial(_tabulate, sample, cache(sample.condition))
+    pool = _candidates(network, sample, tabulate, progress.part(0, 0.6), narrator)
+    candidates = tabulate(pool)
     rules: list[Rule] = []
     price = 0.0
     if _any_beyond_chance(candidates, sample):
-        rules, price = _select(network, sample, pool, candidates, to_rule, progress.part(0.6, 1))
+        rules, price = _select(network, sample, pool, candidates, tabulate, progress.part(0.6, 1))
         rules.sort(key=lambda rule: (rule.target, -max(rule.counts)))
     if len({rule.target for rule in rules}) < 2:  # then every row would get the same class
         rules = []
@@ -53,13 +53,16 @@ def simplified_rules(
     return uncounted
 
 
-def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
+def column_scales(
+    binned: Binned, names: Iterable[str], idle: Progress = SILENT
+) -> dict[str, float]:
     """For the numeric ones among the named columns, the range of their finite values.
 
     A column of two values gets none: like a category, it is either met or missed.
     """
     scales = {}
     for name in names:
+        idle(0)
         column = int(binned.sources.searchsorted(binned.domain.index(name)))
         if column < binned.n_columns and binned.variable(column).name == name:
             ends = binned.edges[column, : binned.n_bins[column]]
@@ -69,16 +72,24 @@ def column_scales(binned: Binned, names: Iterable[str]) -> dict[str, float]:
     return scales
 
 
-def _to_rule(
-    data: Binned, condition: Callable[[int], Condition], candidate: Candidate, counts: np.ndarray
-) -> Rule:
-    label, tests = candidate
-    conditions = simplify(map(condition, tests), data.domain)
-    return Rule(conditions, data.class_name(label), tuple(data.widen(counts).tolist()))
+def _tabulate(data: Binned, condition: Callable[[int], Condition], pool: Candidates) -> RuleTable:
+    def rule(label: int, tests: Tests) -> Rule:
+        conditions: tuple[Term, ...] = tuple(map(condition, tests))
+        if len({test >> COLUMN_SHIFT for test in tests}) < len(tests):
+            conditions = simplify(conditions, data.domain)
+        return Rule(conditions, names[label])
+
+    names = list(map(data.class_name, range(data.n_classes)))
+    table = RuleTable.of(starmap(rule, pool), data.domain.class_var.values)
+    return replace(table, counts=data.widen(np.reshape(list(pool.values()), (-1, data.n_classes))))
 
 
 def _candidates(
-    network: Network, data: Binned, to_rule: ToRule, progress: Progress, narrator: Narrator | None
+    network: Network,
+    data: Binned,
+    tabulate: Tabulate,
+    progress: Progress,
+    narrator: Narrator | None,
 ) -> Candidates:
     founders = network.state["founder"][_antigens(network, data)]
     n_turns = min(TURNS_A_CLASS, max(TURNS_IN_ALL // data.n_classes, 2))
@@ -88,7 +99,7 @@ def _candidates(
         for founder, found in Generaliser(data, founders, label, stage).candidates(n_turns):
             pool |= found
             if narrator is not None and narrator.listening:
-                told = tuple(replace(rule, counts=()) for rule in starmap(to_rule, found.items()))
+                told = tuple(replace(rule, counts=()) for rule in tabulate(found))
                 narrator.tell(steps.Generalised(narrator.active(founder), told))
     return pool
 
@@ -98,7 +109,7 @@ def _select(
     data: Binned,
     pool: Candidates,
     table: RuleTable,
-    to_rule: ToRule,
+    tabulate: Tabulate,
     progress: Progress,
 ) -> tuple[list[Rule], float]:
     """The rules chosen from `pool`, which `table` spells out, and the price of a condition."""
@@ -113,7 +124,7 @@ def _select(
             break
         offered = carved
         counts = (data.class_weights(data.w * data.cover(tests)) for _, tests in offered)
-        table = RuleTable.of(map(to_rule, offered, counts), table.classes)
+        table = tabulate(dict(zip(offered, counts)))
     return rules, found.price
 
 

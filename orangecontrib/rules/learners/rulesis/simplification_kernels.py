@@ -1,4 +1,9 @@
-"""Kernels that loosen an antibody into a rule, and choose among such rules."""
+"""Kernels that loosen an antibody into a rule, and choose among such rules.
+
+A bound is a test of one bin, numbered `BOUNDS * column + 256 * kind + bin`.
+`passing` is bool (BOUNDS, 256): the codes that pass each bound of a column.
+`codes` is uint8 (columns, rows), and `w` is float64 (rows,).
+"""
 
 import numpy as np
 
@@ -14,6 +19,8 @@ from orangecontrib.rules.search.binned import (
 )
 
 TINY = 1e-9
+BOUNDS = 256 * (KNOWN + 1)
+NO_BOUND = -1
 
 
 @kernel
@@ -31,46 +38,78 @@ def merit(own: float, other: float, base: float, m: float, rival: float) -> floa
 
 
 @kernel
+def narrow(
+    bounds: np.ndarray,  # int64; any may be NO_BOUND
+    codes: np.ndarray,
+    passing: np.ndarray,
+    rows: np.ndarray,  # out: uint32 (rows,), which starts with those that meet all `bounds`
+) -> int:
+    n_rows = len(rows)
+    for row in range(n_rows):
+        rows[row] = row
+    for bound in bounds:
+        if bound != NO_BOUND:
+            column, passes, n_kept = codes[bound // BOUNDS], passing[bound % BOUNDS], np.uint64(0)
+            for row in rows[:n_rows]:
+                rows[n_kept] = row
+                n_kept += np.uint64(passes[column[row]])
+            n_rows = np.int64(n_kept)
+    return n_rows
+
+
+@kernel
 def best_bound(
-    codes: np.ndarray,  # uint8 (columns, all rows)
+    bounds: np.ndarray,  # of the rule so far
+    codes: np.ndarray,
+    passing: np.ndarray,
+    scratch: np.ndarray,  # uint32 (rows,)
     n_bins: np.ndarray,  # int32 (columns,)
     categorical: np.ndarray,  # bool (columns,)
+    foreign: np.ndarray,  # uint8 (rows,): 1 for other classes
+    counts: np.ndarray,  # scratch: float64 (256, 2)
     box: np.ndarray,  # int64 (2, columns): the least and the greatest code of the antibody
-    rows: np.ndarray,  # int64: those that meet the rule so far
-    foreign: np.ndarray,  # uint8 (all rows,): 1 for other classes
-    w: np.ndarray,  # float64 (all rows,)
-    base: float,
+    w: np.ndarray,
+    base: float,  # with m = 0, the rule's own precision is taken instead
     m: float,
-) -> tuple[int, int, int]:
-    """Column, kind and bin of the best test that the whole antibody passes; -1 if none pays."""
-    totals, counts = np.zeros(2), np.zeros((256, 2))
+) -> tuple[int, float]:
+    """The best further bound that the whole antibody meets, if any pays; and the rule's errors."""
+    rows = scratch[: narrow(bounds, codes, passing, scratch)]
+    all_own = all_other = 0.0
     for row in rows:
-        totals[foreign[row]] += w[row]
-    best, found = merit(totals[0], totals[1], base, m, -np.inf), (-1, 0, 0)
+        all_own += w[row] * (1 - foreign[row])
+        all_other += w[row] * foreign[row]
+    errors = all_other / (all_own + all_other)
+    if m == 0:
+        if errors == 0:
+            return NO_BOUND, errors
+        base = max(1 - errors, 1e-12)
+    best, found = merit(all_own, all_other, base, m, -np.inf), NO_BOUND
     for column in range(len(codes)):
-        n, first, last = n_bins[column], box[0, column], box[1, column]
+        n, first, last, start = n_bins[column], box[0, column], box[1, column], BOUNDS * column
         if first < last and (last == MISSING or categorical[column]):
             continue  # a wildcard
         for code in range(n):
             counts[code, 0] = counts[code, 1] = 0.0
         counts[MISSING, 0] = counts[MISSING, 1] = 0.0
+        cells = codes[column]
         for row in rows:
-            counts[codes[column, row], foreign[row]] += w[row]
-        known_own, known_other = totals[0] - counts[MISSING, 0], totals[1] - counts[MISSING, 1]
+            counts[cells[row], foreign[row]] += w[row]
+        known_own, known_other = all_own - counts[MISSING, 0], all_other - counts[MISSING, 1]
         if first != MISSING and counts[MISSING, 1] > 0:
             score = merit(known_own, known_other, base, m, best)
             if score > best + TINY:
-                best, found = score, (column, KNOWN, 0)
+                best, found = score, start + 256 * KNOWN
         if first == MISSING or categorical[column]:
             score = merit(counts[first, 0], counts[first, 1], base, m, best)
             if score > best + TINY:
-                best, found = score, (column, UNKNOWN if first == MISSING else AMONG, first)
+                best = score
+                found = start + (256 * UNKNOWN if first == MISSING else 256 * AMONG + first)
             for code in range(n if first != MISSING and n > 2 else 0):
                 score = merit(
                     known_own - counts[code, 0], known_other - counts[code, 1], base, m, best
                 )
                 if code != first and score > best + TINY:
-                    best, found = score, (column, NOT_AMONG, code)
+                    best, found = score, start + 256 * NOT_AMONG + code
             continue
         own, other, previous = 0.0, 0.0, -1
         for code in range(n):
@@ -84,9 +123,36 @@ def best_bound(
                     score = merit(known_own - own, known_other - other, base, m, best)
                     kind, cut = ABOVE, min(cut, first - 1)
                 if score > best + TINY:
-                    best, found = score, (column, kind, cut)
+                    best, found = score, start + 256 * kind + cut
             own, other, previous = own + counts[code, 0], other + counts[code, 1], code
-    return found
+    return found, errors
+
+
+@kernel
+def check_rule(
+    bounds: np.ndarray,  # those that exclude no further row are set to NO_BOUND, but not all
+    codes: np.ndarray,
+    passing: np.ndarray,
+    scratch: np.ndarray,  # uint32 (rows,)
+    y: np.ndarray,  # int32 (rows,)
+    w: np.ndarray,
+    label: int,
+    counts: np.ndarray,  # out: float64 (classes,), zeros at first
+) -> bool:
+    """Whether `label` is the commonest class of the rule's rows."""
+    n_rows, n_bounds = narrow(bounds, codes, passing, scratch), len(bounds)
+    for row in scratch[:n_rows]:
+        counts[y[row]] += w[row]
+    for count in counts:
+        if count > counts[label]:
+            return False
+    for place in range(len(bounds)):
+        bound, bounds[place] = bounds[place], NO_BOUND
+        if n_bounds > 1 and narrow(bounds, codes, passing, scratch) == n_rows:
+            n_bounds -= 1
+        else:
+            bounds[place] = bound
+    return True
 
 
 @kernel
@@ -119,13 +185,17 @@ def find_move(
     chosen: np.ndarray,  # int64
     top: np.ndarray,  # int64 (rows, 2)
     top_keys: np.ndarray,  # float32 (rows, 2)
+    earned: np.ndarray,  # scratch: float64 (rows, 2)
+    worth: np.ndarray,  # scratch: float64 (rules,)
+    change: np.ndarray,  # scratch, likewise
 ) -> tuple[int, int]:
     """A rule to add, from `start` to `stop`, and one to remove, that raise earnings less costs.
 
     Either may be -1. Knowing each row's two best rules, one pass tries a rule against all the
     chosen ones, as FasterPAM does with medoids.
     """
-    worth, change, earned = np.zeros(len(keys)), np.zeros(len(keys)), np.empty((len(y), 2))
+    for rule in chosen:
+        worth[rule] = change[rule] = 0.0
     for row in range(len(y)):
         for place in range(2):
             matched = int(top_keys[row, place] < 0)
@@ -138,14 +208,14 @@ def find_move(
     if dropped >= 0:
         return -1, dropped
     for new in range(start, stop):
-        gain = -costs[new]
-        for row in range(len(y)):
-            if keys[new, row] < top_keys[row, 1]:
-                offer = w[row] * earnings[new, y[row], int(keys[new, row] < 0)]
-                if keys[new, row] < top_keys[row, 0]:
-                    gain += offer - earned[row, 0]
-                    offer = earned[row, 0]
-                change[top[row, 0]] -= offer - earned[row, 1]
+        gain, own_keys, offers = -costs[new], keys[new], earnings[new]
+        for row in range(np.uint64(len(y))):  # unsigned indices need no check for wrapping
+            key = own_keys[row]
+            if key < top_keys[row, 1]:
+                offer = w[row] * offers[np.uint32(y[row]), np.uint32(key < 0)]
+                gain += (offer - earned[row, 0]) * (key < top_keys[row, 0])
+                second = earned[row, 0] if key < top_keys[row, 0] else offer
+                change[np.uint64(top[row, 0])] -= second - earned[row, 1]
         saving, dropped, present = 0.0, -1, False
         for rule in chosen:
             present |= rule == new
