@@ -105,6 +105,15 @@ def test_thresholds_found_by_rows_and_by_bins_are_the_same(seed, n_classes, n_ro
     np.testing.assert_array_equal(everyone[0], known[0])
 
 
+def test_a_small_sample_gives_the_tree_of_its_rows_alone():
+    binned = bin_table(concept_table(900, 0, noise=0.2))
+    drawn = binned.w * (np.arange(binned.n_rows) % 5 == 0)
+    grower = TreeGrower(binned, int(drawn.sum()), 2, 0)
+    tree = grower.grow(drawn.astype(np.int64) * grower.unit, np.arange(binned.n_columns))
+    alone = grow(binned.weighted(drawn))
+    np.testing.assert_array_equal(route(tree, binned.codes), route(alone, binned.codes))
+
+
 def test_rows_are_routed_alike_in_blocks_and_from_any_start():
     binned = bin_table(concept_table(500, 0, noise=0.2, missing=0.1))
     tree = grow(binned)

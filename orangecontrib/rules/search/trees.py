@@ -58,7 +58,7 @@ class TreeGrower:
     def __init__(
         self, binned: Binned, sample_size: int, min_leaf: float, confidence: float
     ) -> None:
-        self.binned, self.confidence = binned, confidence
+        self.binned, self.sample_size, self.confidence = binned, sample_size, confidence
         self.unit = SHARES_OF_A_ROW if binned.codes.max(initial=0) == MISSING else 1
         self.least = max(round(min_leaf * self.unit), 1)
         # So few rows can lead in no leaf, and pruning would undo any split that they cause.
@@ -81,8 +81,15 @@ class TreeGrower:
         # splits would go on for long. So there, naming the column costs too.
         costly = len(columns) > MANY_COLUMNS and data.n_rows > MANY_ROWS
         column_cost = self.unit * math.log2(len(columns)) if costly else 0.0
+        codes, y = data.codes, data.y
+        if data.n_rows > 2 * self.sample_size:  # the drawn rows alone fit the cache
+            rows = np.flatnonzero(sample > 0)
+            codes = np.empty((data.n_columns, len(rows)), dtype=np.uint8)
+            for column in columns:
+                data.codes[column].take(rows, out=codes[column], mode="clip")
+            y, sample = y[rows], sample[rows]
         size = tree_kernels.grow(
-            *(data.codes, data.n_bins, data.categorical, self.favour, data.y, columns),
+            *(codes, data.n_bins, data.categorical, self.favour, y, columns),
             *(sample, self.unit, self.least, self.tolerated, column_cost, self.xlogx),
             *(tree, errors),
             # A row that is shared among branches takes a unit to each.

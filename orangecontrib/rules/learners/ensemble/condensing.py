@@ -20,6 +20,7 @@ CANDIDATES = 400  # for each four classes
 SCORED, SCORED_ON_MANY_ROWS, MANY_ROWS = 64, 200, 2_000
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
+RENEWED_CLASSES = 32  # whose slopes on all rows are found anew in a step; most hardly change
 MAX_SAMPLE = 8192  # rows for a tree whose top is all that is needed
 LEAST_POINTS = 0.05
 LEAST_GAIN = 0.02
@@ -92,6 +93,7 @@ class Condenser:
         self.scratch = flags, rows, *sums
         kernels.cover_all(bench.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = WORTHS[np.diff(self.paths.starts)]
+        self.overall = np.zeros((self.n_classes, 2))
         self.gains = np.full(len(self.path_labels), np.inf)
 
     def stages(self) -> Iterator[Stage | None]:
@@ -130,9 +132,10 @@ class Condenser:
         if step and len(chosen) > self.n_scored:
             leading = self.gains.argpartition(-half)[-half:]
             chosen = np.concatenate([leading, (chosen[:half] + step * half) % len(chosen)])
+        self.overall[(np.arange(RENEWED_CLASSES) + step * RENEWED_CLASSES) % self.n_classes] = 0
         kernels.score_candidates(
             *(self.path_bits, self.path_labels, self.path_worths, chosen, self.bits[0], RIDGE),
-            *(*self.state, np.zeros((self.n_classes, 2)), self.gains),
+            *(*self.state, self.overall, self.gains),
         )
         return int(chosen[self.gains[chosen].argmax()])
 
@@ -154,6 +157,7 @@ class Condenser:
             self.path_worths[candidate] = self.gains[candidate] = 0
             return False
         self.tests.append(tests[:length])
+        self.overall[label] = 0
         turn = np.arange(min(REFITTED, new + 1))
         if new >= REFITTED:
             turn = (turn + REFITTED * new) % (new + 1)

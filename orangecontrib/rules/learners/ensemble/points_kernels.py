@@ -157,7 +157,7 @@ def score_candidates(
     mass: np.ndarray,
     wanted: np.ndarray,
     w: np.ndarray,
-    overall: np.ndarray,  # scratch: (classes, 2) zeros
+    overall: np.ndarray,  # in and out: (classes, 2), `slopes` on all rows, or 0 to find them
     gains: np.ndarray,  # out: (candidates,)
 ) -> None:
     for candidate in chosen:
