@@ -219,6 +219,15 @@ def test_a_thin_class_among_broad_ones_is_learned(n_rows, low, high, seed):
     assert right.mean() > 0.995
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_band_of_a_hundredth_across_three_classes_is_learned(seed):
+    x = np.random.default_rng(seed).random((2, 21_500))
+    thin = np.abs(x[0] - 0.5) < 0.005
+    data = table({"a": x[0], "b": x[1]}, np.where(thin, 3, x[1] * 3 // 1), tuple("pqrs"))
+    right = RulesISLearner()(data[:1500])(data) == data.Y
+    assert right[thin].mean() > 0.6 and right.mean() > 0.98
+
+
 def test_a_heavy_contradicted_antigen_does_not_starve_its_class():
     data = Table("titanic")
     for rows, _ in StratifiedKFold(5, shuffle=True, random_state=1).split(data.X, data.Y):

@@ -42,6 +42,8 @@ def carve(
                     carved.append(piece)
         carved = list(dict.fromkeys([*carved, (label, tests)]))
         longer = sum(len(rule[1]) for rule in carved) - sum(len(rule[1]) for rule in chosen)
+        if not right[data.y == label].any():  # to save a class, repeated conditions are free
+            longer = min(longer, len(tests))
         if is_clear_gain(changes, price * longer / 2):
             return carved
     return None

@@ -50,16 +50,18 @@ def select_rules(
     data: Binned,
     antigens: np.ndarray,
     progress: Progress,
-    from_all: bool = False,
+    carved: bool = False,
 ) -> Selection:
-    """The search starts from a rule of each class, or `from_all` of them.
+    """The search starts from a rule of each class or, if they are `carved`, from all rules.
 
+    Carved rules are judged without mutants, which would flood the thin region again.
     `antigens` has a row of the network for each of `data`.
     """
     rules = candidates.rules
     firsts = np.sort(np.unique(rules.targets, return_index=True)[1])
-    search = partial(_search, candidates, data, np.arange(len(rules)) if from_all else firsts)
-    trials = _trials(candidates, network, data, antigens, progress.part(0, 0.4))
+    search = partial(_search, candidates, data, np.arange(len(rules)) if carved else firsts)
+    n_mutants = 0 if carved else MUTANT_ROWS // data.n_rows
+    trials = _trials(candidates, network, data, antigens, n_mutants, progress.part(0, 0.4))
     if len(trials.y) == data.n_rows:
         return search(trials, progress.part(0.4, 1))
     rows = Trials(np.ascontiguousarray(trials.keys[:, : data.n_rows]), data.y, data.w)
@@ -131,6 +133,7 @@ def _trials(
     network: Network,
     data: Binned,
     antigens: np.ndarray,
+    n_mutants: int,
     progress: Progress,
 ) -> Trials:
     """The rows, and if they are few, mutants of them, so that rules with a margin win.
@@ -140,8 +143,7 @@ def _trials(
     attributes, decider = candidates.domain.attributes, candidates.decider
     columns = np.array([data.domain.index(variable.name) for variable in attributes])
     numeric = np.array([variable.is_continuous for variable in attributes])
-    n_mutants = MUTANT_ROWS // data.n_rows if numeric.any() else 0
-    if n_mutants > 1:
+    if n_mutants > 1 and numeric.any():
         values = read_cells(network.data.X, antigens, columns)
         values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])
         shares = [1 - MUTANT_SHARE] + [MUTANT_SHARE / n_mutants] * n_mutants
