@@ -160,8 +160,10 @@ def test_simplifying_keeps_the_meaning(conjunction):
 def test_blocks_and_layouts_change_nothing(decision, monkeypatch):
     listed = [Rule((Condition("x", Op.GT, t),), "a", (3.0, 1.0, t)) for t in (0.0, 1.0)]
     model = model_of(listed, decision)
-    expected = model(DATA, model.Probs)
+    expected, counts = model(DATA, model.Probs), model.count(DATA)
     monkeypatch.setattr(matcher, "MAX_BLOCK_ROWS", 64)
+    monkeypatch.setattr(matcher, "PART_WORDS", 1)
+    np.testing.assert_array_equal(model.count(DATA), counts)
     for X in np.array(DATA.X), np.asfortranarray(DATA.X), DATA.X.astype("f"), sp.csc_matrix(DATA.X):
         np.testing.assert_array_equal(model(X, model.Probs), expected)
 

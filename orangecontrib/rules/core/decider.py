@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from orangecontrib.rules.core import match_kernels as kernels
 from orangecontrib.rules.core.bits import first_claims
@@ -78,7 +77,7 @@ class Decider:
             np.full(n_rows, BY_DEFAULT, dtype=np.int64),
             np.empty(n_rows, dtype=bool),
         )
-        for block in self.matcher.blocks(X):
+        for block in self.matcher.blocks(X, with_rules=not self.decision.sums):
             progress(block.rows.start / n_rows)
             self._decide_block(block, Verdict(*(array[block.rows] for array in verdict)))
         return verdict
@@ -88,19 +87,19 @@ class Decider:
     ) -> np.ndarray:
         """Class weights (rules + 1, classes) as `Rule.counts` has them; the default is last."""
         counts = np.zeros(self.scores.shape)
-        for block in self.matcher.blocks(X):
+        for block in self.matcher.blocks(X, with_rules=False):
             progress(block.rows.start / X.shape[0])
-            bits = block.rules
-            if self.decision == Decision.FIRST_MATCH:
-                bits = first_claims(bits)
             labels, weights = y[block.rows].astype(np.int64), w[block.rows].astype(float)
-            kernels.count_classes(bits, labels, weights, counts)
-            rest = ~block.unpack(np.bitwise_or.reduce(bits) | block.blank)
-            counts[-1] += np.bincount(labels, weights * rest, len(self.start))
+            taken = block.blank.copy()
+            for rules, bits in self.matcher.parts(block):
+                if self.decision == Decision.FIRST_MATCH:
+                    bits = first_claims(bits) & ~taken
+                kernels.count_classes(bits, labels, weights, counts[rules])
+                taken |= np.bitwise_or.reduce(bits)
+            counts[-1] += np.bincount(labels, weights * ~block.unpack(taken), len(self.start))
         return counts
 
     def _decide_block(self, block: Block, out: Verdict) -> None:
-        out.matched[:] = block.unpack(np.bitwise_or.reduce(block.rules))
         if self.decision.sums:
             self._sum_rules(block, out)
         else:
@@ -112,16 +111,20 @@ class Decider:
             out.rule[blank] = BY_SHARES
 
     def _sum_rules(self, block: Block, out: Verdict) -> None:
-        totals = out.probabilities
-        opening = np.array([self.start + self.scores[-1], self.start])
-        opening.take(out.matched.view(np.uint8), axis=0, out=totals, mode="clip")
-        kernels.add_scores(block.rules, self.scores, totals)
+        totals, matched = out.probabilities, np.zeros_like(block.blank)
+        totals[:] = self.start
+        for rules, bits in self.matcher.parts(block):
+            kernels.add_scores(bits, self.scores[rules], totals)
+            matched |= np.bitwise_or.reduce(bits)
+        out.matched[:] = block.unpack(matched)
+        totals[~out.matched] = self.start + self.scores[-1]
         kernels.settle(totals, self.decision == Decision.POINTS, TIE, out.values)
         out.rule[out.matched] = BY_SEVERAL
         if self.decision == Decision.VOTE:
             out.values[~out.matched] = self.targets[-1]
 
     def _pick_rule(self, block: Block, out: Verdict) -> None:
+        out.matched[:] = block.unpack(np.bitwise_or.reduce(block.rules))
         kernels.claim_rows(block.rules, self.order, np.zeros_like(block.blank), out.rule)
         guessing = self.decision == Decision.NEAREST and len(self.order) > 0
         if guessing:
@@ -144,7 +147,6 @@ class Decider:
         A missed bound counts its gap as a share of the column's scale, at most 1. Any other
         missed condition counts 1, as does a bound on an unknown value.
         """
-        rules = self.matcher.rules
         numbers, slots, bounds, scales = self._bounds
         octets = block.terms.view(np.uint8).take(rows // 8, axis=1)
         gaps = (octets & (1 << rows % 8).astype(np.uint8) == 0).astype(float)
@@ -153,14 +155,11 @@ class Decider:
             missed -= bounds[:, None]
             missed /= scales[:, None]
         gaps[numbers] *= np.fmin(np.abs(missed, out=missed), 1.0, out=missed)
-        shape = (len(rules), len(rules.terms))
-        return (
-            sp.csr_array((np.ones(len(rules.members)), rules.members, rules.starts), shape) @ gaps
-        )
+        return self.matcher.rules.incidence @ gaps
 
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, ...]:
-        slots = {name: slot for slot, name in enumerate(self.matcher.rules.columns)}
+        slots = self.matcher.rules.slots
         found = [
             (number, slots[term.column], term.value, scale)
             for number, term in enumerate(self.matcher.rules.terms)

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import Domain
 
 from orangecontrib.rules.core import match_kernels as kernels
 from orangecontrib.rules.core.bits import unpack_rows
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, Term, leaves
 from orangecontrib.rules.core.rules import RuleTable
-from orangecontrib.rules.core.tables import dense
+from orangecontrib.rules.core.tables import by_rows, dense
 
 BLOCK_CELLS = 1 << 21  # words or values held at a time
 MAX_BLOCK_ROWS = 1 << 15
+PART_WORDS = 1 << 15  # of the rules that are matched together in `parts`; they fit the cache
 
 
 class Block(NamedTuple):
@@ -27,6 +27,7 @@ class Block(NamedTuple):
     terms: np.ndarray  # uint64 (terms, words)
     rules: np.ndarray  # uint64 (rules, words); no rule matches a blank row
     blank: np.ndarray  # uint64 (words,): rows with none of the rules' columns known
+    others: np.ndarray  # uint64 (words,): the other rows
 
     def unpack(self, bits: np.ndarray) -> np.ndarray:
         """Packed sets of this block's rows as bool (..., rows)."""
@@ -53,16 +54,25 @@ class Matcher:
         self.sets_blanks_aside = False
         self.sets_blanks_aside = bool(rules.columns) and not self._has_rule_for_blanks()
 
-    def blocks(self, X: Any) -> Iterator[Block]:
+    def blocks(self, X: Any, with_rules: bool = True) -> Iterator[Block]:
+        """Without rules, blocks are longer, and `parts` gives the rules a few at a time."""
         if X.ndim != 2 or X.shape[1] != self._width:
             raise ValueError(f"The model takes {self._width} columns, not {X.shape[-1]}.")
-        held = max(len(self.rules), len(self._kinds), 64 * len(self._columns), 1)
+        n_rules = len(self.rules) * with_rules
+        held = max(n_rules, len(self._kinds), 64 * len(self._columns), 1)
         step = min(64 * max(BLOCK_CELLS // held, 1), MAX_BLOCK_ROWS)
-        if sp.issparse(X):
-            X = X.tocsr()
+        X = by_rows(X)
         for start in range(0, X.shape[0], step):
             rows = slice(start, min(start + step, X.shape[0]))
-            yield self._match(rows, *self._read(X[rows]))
+            block = self._match_terms(rows, *self._read(X[rows]))
+            yield block._replace(rules=self._conjoin(block, 0, n_rules))
+
+    def parts(self, block: Block) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of rules with their rows, as in `Block.rules`. This is far faster for a pool."""
+        step = max(PART_WORDS // len(block.blank), 1)
+        for start in range(0, len(self.rules), step):
+            stop = min(start + step, len(self.rules))
+            yield slice(start, stop), self._conjoin(block, start, stop)
 
     def matches(self, X: Any) -> np.ndarray:
         """Bool (rows, rules): which rules each row meets. Use `blocks` where that is too large."""
@@ -77,7 +87,7 @@ class Matcher:
         used = dense(X[:, self._columns])
         return np.array(used, dtype=float, order="C"), np.arange(len(self._columns))
 
-    def _match(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:
+    def _match_terms(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:
         n_words = -(-len(values) // 64)
         met = np.empty((len(self._kinds) + 1, n_words), dtype=np.uint64)
         tile = np.empty((len(positions), 64))
@@ -94,9 +104,13 @@ class Matcher:
             blank = np.bitwise_and.reduce(met[: len(self._columns)])
         else:
             blank = np.zeros_like(present)
-        bits = np.empty((len(self.rules), n_words), dtype=np.uint64)
-        kernels.conjoin(terms, self.rules.starts, self.rules.members, present & ~blank, bits)
-        return Block(rows, values, positions, terms, bits, blank)
+        return Block(rows, values, positions, terms, terms[:0], blank, present & ~blank)
+
+    def _conjoin(self, block: Block, start: int, stop: int) -> np.ndarray:
+        bits = np.empty((stop - start, len(block.blank)), dtype=np.uint64)
+        starts = self.rules.starts[start:]
+        kernels.conjoin(block.terms, starts, self.rules.members, block.others, bits)
+        return bits
 
     def _meet_term(self, term: Term, met: np.ndarray) -> np.ndarray:
         if isinstance(term, Condition):
@@ -115,7 +129,7 @@ class Matcher:
         return any(len(self.rules[index].columns) == len(self._columns) for index in met)
 
     def _compile(self, conditions: list[Condition], domain: Domain) -> None:
-        slots = {name: slot for slot, name in enumerate(self.rules.columns)}
+        slots = self.rules.slots
         kinds, bounds, listed = [], [], [False]
         for condition in conditions:
             if condition.op in (Op.IN, Op.NOT_IN):
