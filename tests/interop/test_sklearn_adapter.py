@@ -115,9 +115,10 @@ def test_parameters_of_inner_learners():
         adapter.set_params(learner__rules__depth=1)
 
 
-@pytest.mark.filterwarnings("ignore:Array contains infinity")
-def test_the_callers_infinities_are_left_alone():
+def test_infinities_are_values_and_the_callers_are_left_alone():
     X = np.array([[-np.inf], [1.0], [2.0], [np.inf]] * 10)
     given = X.copy()
-    SklearnClassifier(ExpertRulesLearner("IF x0 > 1 THEN 1")).fit(X, [0, 0, 1, 1] * 10).predict(X)
+    fitted = SklearnClassifier(ExpertRulesLearner("IF x0 > 1 THEN 1")).fit(X, [0, 0, 1, 1] * 10)
+    assert fitted.predict(X).tolist() == [0, 0, 1, 1] * 10
+    assert X.flags.writeable
     np.testing.assert_array_equal(X, given)

@@ -15,6 +15,7 @@ from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.progress import Cancelled
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.learners import tuning
 from orangecontrib.rules.learners.cn2plus import covering, steps
 from orangecontrib.rules.learners.cn2plus.options import MEASURES, PRESETS
 from tests.learners.test_cn2plus_search import g_statistic
@@ -328,3 +329,20 @@ def test_xor_is_found_among_idle_columns(seed):
     model = CN2PlusLearner()(data[:300])
     assert (model(data[300:]) == data.Y[300:]).mean() > 0.93
     assert CN2PlusLearner()(data[:300], observer=lambda _: None).rules == model.rules
+
+
+def test_tuning_kept_rules_can_be_cancelled(heart, monkeypatch):
+    def cancel(*_):
+        if tuning_has_begun:
+            raise Cancelled
+
+    def tune(*_, progress, **__):
+        tuning_has_begun.append(True)
+        progress(0)
+        pytest.fail("the cancel did not reach the tuning")
+
+    tuning_has_begun = []
+    monkeypatch.setattr(tuning, "tune", tune)
+    knowledge = Knowledge.from_text("IF age > tune(30, 70) THEN 1", heart.domain)
+    with pytest.raises(Cancelled):
+        CN2PlusLearner(knowledge=knowledge)(heart, cancel)

@@ -5,18 +5,15 @@ from collections.abc import Mapping
 from functools import cache, cached_property
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 from Orange.data.util import get_unique_names_duplicates
 
-from orangecontrib.rules.core.conditions import columns_of
 from orangecontrib.rules.core.decision import WEIGHT_NAMES
 from orangecontrib.rules.core.evidence import NO_CLASS, Evidence, training_evidence
 from orangecontrib.rules.core.features import rules_digest
 from orangecontrib.rules.core.language.phrasebook import Phrasebook
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
-from orangecontrib.rules.core.rules import RuleTable
 
 _TYPED_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!=", '"': None, "~": None})
 
@@ -41,8 +38,8 @@ class Catalogue:
     @cached_property
     def importances(self) -> dict[str, float]:
         """The columns that rules test, the most important first."""
-        shares = self.shown.column_importances()
-        pairs = [(name, float(shares[self.shown.domain.index(name)])) for name in self._slots]
+        shares, domain = self.shown.column_importances(), self.shown.domain
+        pairs = [(name, float(shares[domain.index(name)])) for name in self.shown.rules.columns]
         return dict(sorted(pairs, key=lambda pair: -pair[1]))
 
     @cached_property
@@ -55,7 +52,7 @@ class Catalogue:
 
     def users(self, column: str) -> np.ndarray:
         """The rules that test a column."""
-        usage, slot = self._usage, self._slots[column]
+        usage, slot = self.shown.rules.usage, self.shown.rules.slots[column]
         return usage.indices[usage.indptr[slot] : usage.indptr[slot + 1]]
 
     def find(
@@ -81,10 +78,10 @@ class Catalogue:
 
     def prepare(self, progress: Progress = SILENT) -> None:
         """Do now, off the GUI thread, what would otherwise be done on first use."""
-        for name in ("digest", "importances", "_usage", "_lines"):
+        for name in ("digest", "importances", "_lines"):
             progress(1)
             getattr(self, name)
-        self.exact.all_conditions  # noqa: B018
+        _ = self.shown.rules.usage, self.exact.all_conditions
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -94,14 +91,6 @@ class Catalogue:
             f"{plain(book.opening(index))}{conditions}then{plain(outcome)}"
             for index, (conditions, outcome) in enumerate(zip(book.spell_all(_plain), outcomes))
         ]
-
-    @cached_property
-    def _slots(self) -> dict[str, int]:
-        return {name: slot for slot, name in enumerate(self.shown.rules.columns)}
-
-    @cached_property
-    def _usage(self) -> sp.csc_array:
-        return column_usage(self.shown.rules)
 
     def table(
         self, on_data: Evidence | None = None, more: Mapping[str, np.ndarray] | None = None
@@ -144,17 +133,6 @@ class Catalogue:
         )
         table.name = "rules"
         return table
-
-
-def column_usage(rules: RuleTable) -> sp.csc_array:
-    """(rules, `rules.columns`), with an entry where a rule tests a column."""
-    slots = {name: slot for slot, name in enumerate(rules.columns)}
-    pairs = [(n, slots[name]) for n, term in enumerate(rules.terms) for name in columns_of([term])]
-    numbers, columns = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
-    tests = sp.csr_array((np.ones(len(pairs)), (numbers, columns)), (len(rules.terms), len(slots)))
-    shape = (len(rules), len(rules.terms))
-    holds = sp.csr_array((np.ones(len(rules.members)), rules.members, rules.starts), shape)
-    return (holds @ tests).tocsc()
 
 
 def _plain(text: str) -> str:

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from Orange.data import Table, Variable
 
 from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.tables import by_rows
 
 BLOCK_CELLS = 1 << 18
 UNKNOWN = 0x7FF8000000000000
@@ -29,7 +30,7 @@ def text_digest(text: str) -> int:
 def feature_digests(data: Table, progress: Progress = SILENT) -> np.ndarray:
     """Uint64 (rows,): equal for rows with equal features."""
     cells = _Cells(data.domain.attributes)
-    X = data.X.tocsr() if sp.issparse(data.X) else data.X
+    X = by_rows(data.X)
     digests = np.empty(len(data), dtype=np.uint64)
     columns = np.arange(X.shape[1])
     of_zeros = cells.digests(np.zeros(len(columns)), columns)

@@ -155,6 +155,11 @@ class RuleModel(ModelClassification):
             smoothing=default_smoothing(prior.tolist()),
         )
 
+    def with_fitted_default(self) -> "RuleModel":
+        """The default names the commonest class of its counts; of equals, that of all rows."""
+        ranking = zip(np.negative(self.default.counts), np.negative(self.prior), self.rules.classes)
+        return self.replace(default=replace(self.default, target=min(ranking)[-1]))
+
     def was_trained_on(self, data: Table) -> bool:
         """Whether `data` is the training table, in any order, or consists mostly of its rows."""
         if not len(data) or self.checksum is None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
+import scipy.sparse as sp
 
 from orangecontrib.rules.core.conditions import Term, columns_of
 
@@ -107,6 +108,28 @@ class RuleTable(Sequence[Rule]):
     def columns(self) -> tuple[str, ...]:
         """The names of the columns that some rule tests."""
         return columns_of(self.terms)
+
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        """The position of each name in `columns`."""
+        return {name: slot for slot, name in enumerate(self.columns)}
+
+    @cached_property
+    def incidence(self) -> sp.csr_array:
+        """(rules, terms), with 1 where a rule has a term."""
+        shape = len(self), len(self.terms)
+        return sp.csr_array((np.ones(len(self.members)), self.members, self.starts), shape)
+
+    @cached_property
+    def usage(self) -> sp.csc_array:
+        """(rules, columns), with an entry where a rule tests a column."""
+        pairs = [
+            (n, self.slots[c]) for n, term in enumerate(self.terms) for c in columns_of([term])
+        ]
+        numbers, columns = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
+        shape = len(self.terms), len(self.slots)
+        tests = sp.csr_array((np.ones(len(pairs)), (numbers, columns)), shape)
+        return (self.incidence @ tests).tocsc()
 
     @property
     def lengths(self) -> np.ndarray:

@@ -15,6 +15,11 @@ def dense(X: Any) -> np.ndarray:
     return X.toarray() if sp.issparse(X) else X
 
 
+def by_rows(X: Any) -> Any:
+    """`X` in a form whose rows can be sliced."""
+    return X.tocsr() if sp.issparse(X) else X
+
+
 def sample_rows(n_rows: int, limit: int) -> np.ndarray:
     """At most `limit` row numbers, in order, and the same on every call."""
     if n_rows <= limit:

@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from orangecontrib.rules.core.tables import table_of
 from orangecontrib.rules.interop.frames import column_variable, frame_matrix, label
 
 
@@ -88,10 +89,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
         X = validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False
         )
-        if sp.issparse(X):
-            return sp.csr_matrix(X, copy=True)
-        # A table may lock its array, and overwrites infinities in it with unknowns.
-        return X.copy() if np.isinf(X).any() else X.view()
+        return sp.csr_matrix(X, copy=True) if sp.issparse(X) else X.view()  # a table may lock it
 
     def _domain(self, X: Any, target: str) -> Domain:
         names = list(getattr(self, "feature_names_in_", (f"x{i}" for i in range(X.shape[1]))))
@@ -105,7 +103,7 @@ class SklearnClassifier(ClassifierMixin, BaseEstimator):
     def _table(self, X: Any, y: np.ndarray, weights: np.ndarray | None = None) -> Table:
         if isinstance(X, pd.DataFrame):
             X = frame_matrix(X, self.domain_.attributes)
-        return Table.from_numpy(self.domain_, X, y, W=weights)
+        return table_of(self.domain_, X, y, weights)
 
 
 def _parameters(learner: Any, prefix: str) -> Iterator[tuple[str, Any]]:

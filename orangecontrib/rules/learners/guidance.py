@@ -7,11 +7,14 @@ from Orange.data import Domain, Table
 from orangecontrib.rules.core.conditions import Op, leaves
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.learners.tuning import tuned_rules
 
 
-def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
+def kept_model(
+    knowledge: Knowledge | None, data: Table, progress: Progress = SILENT
+) -> RuleModel | None:
     """The rules to keep as a first-match model, tuned on `data`, or None if there are none.
 
     Raises a `ValueError` that names the cause if any of the knowledge does not fit the data.
@@ -22,7 +25,8 @@ def kept_model(knowledge: Knowledge | None, data: Table) -> RuleModel | None:
     _check(knowledge, data.domain)
     if not knowledge.rules:
         return None
-    rules = [replace(rule, counts=(), expert=True) for rule in tuned_rules(knowledge.rules, data)]
+    tuned = tuned_rules(knowledge.rules, data, progress)
+    rules = [replace(rule, counts=(), expert=True) for rule in tuned]
     return RuleModel(data.domain, rules, Rule((), rules[0].target))
 
 

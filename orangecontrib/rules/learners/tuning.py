@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import Domain, Table
 
 from orangecontrib.rules.core.conditions import Condition, Op, Tune, leaves, substitute
@@ -17,7 +16,7 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rows import row_weights
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.core.tables import dense, sample_rows, table_of
+from orangecontrib.rules.core.tables import by_rows, dense, sample_rows, table_of
 from orangecontrib.rules.core.thresholds import threshold_between
 from orangecontrib.rules.learners.measures import Measure
 
@@ -101,8 +100,7 @@ def tune(
 
 def _used_part(model: RuleModel, data: Table, rows: np.ndarray) -> Table:
     names = model.rules.columns
-    X = data.X.tocsr() if sp.issparse(data.X) else data.X
-    X = dense(X[:, [data.domain.index(name) for name in names]][rows])
+    X = dense(by_rows(data.X)[:, [data.domain.index(name) for name in names]][rows])
     domain = Domain([data.domain[name] for name in names], data.domain.class_var)
     return table_of(domain, np.ascontiguousarray(X, float), data.Y[rows], row_weights(data)[rows])
 

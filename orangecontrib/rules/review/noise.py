@@ -50,7 +50,8 @@ def plausible_rates(scores: np.ndarray, y: np.ndarray, progress: Progress = SILE
 
     Where classes overlap, a wrong label looks like an unusual case, and many rates fit alike.
     """
-    model, roots = _Model.of_sample(scores, y), np.linspace(*np.sqrt(RATES), N_RATES)
+    model = _Model.of_sample(scores, y)
+    roots = np.linspace(RATES[0] ** 0.5, RATES[1] ** 0.5, N_RATES)
     parameters, losses = model.start, np.empty(N_RATES)
     for place in reversed(range(N_RATES)):
         found = model.fit(parameters, (roots[place] ** 2,) * 2, (0.0, 1.0), progress)

@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from Orange.data import Table
 
 from orangecontrib.rules.core.conditions import Term, columns_of
@@ -14,6 +13,7 @@ from orangecontrib.rules.core.explanation.explaining import Narrator
 from orangecontrib.rules.core.language.lexicon import value_text
 from orangecontrib.rules.core.language.phrasebook import Phrase, Phrasebook
 from orangecontrib.rules.core.model import RuleModel
+from orangecontrib.rules.core.tables import by_rows
 
 # Rules shown of each part: all those of a model that can be read, and the strongest of a pool.
 MOST_RULES, MOST_OF_POOL, POOL = 30, 8, 300
@@ -63,9 +63,9 @@ class Cases:
         # Data that is already rescaled does not have the original values.
         shown = model if shown.absent_columns(data.domain) else shown
         self._book, self._matcher = Phrasebook(shown, brief=True), shown.decider.matcher
-        self._X = _by_rows(model.features(data))
-        self._shown_X = self._X if shown is model else _by_rows(shown.features(data))
-        self._slots = {name: slot for slot, name in enumerate(shown.rules.columns)}
+        self._X = by_rows(model.features(data))
+        self._shown_X = self._X if shown is model else by_rows(shown.features(data))
+        self._slots = shown.rules.slots
 
     def __len__(self) -> int:
         return len(self.data)
@@ -136,7 +136,3 @@ class Cases:
         if variable.is_discrete:
             return variable.values[int(value)]
         return value_text(value, variable) if math.isfinite(value) else str(value)
-
-
-def _by_rows(X: np.ndarray | sp.spmatrix) -> np.ndarray | sp.csr_matrix:
-    return X if isinstance(X, np.ndarray) else X.tocsr()

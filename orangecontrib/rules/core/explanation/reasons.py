@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from orangecontrib.rules.core import match_kernels
 from orangecontrib.rules.core.bits import pack_rows
-from orangecontrib.rules.core.catalogue import column_usage
 from orangecontrib.rules.core.conditions import (
     AnyOf,
     Condition,
@@ -23,6 +21,7 @@ from orangecontrib.rules.core.matcher import BLOCK_CELLS, Block, Matcher
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
+from orangecontrib.rules.core.tables import by_rows
 
 
 class Reasons(NamedTuple):
@@ -47,9 +46,9 @@ class Reasoner:
         strengths = np.abs(self.decider.scores[np.arange(len(rules)), rules.targets])
         # Strongest first; where one rule decides, the order in which they claim rows.
         self.order = np.argsort(-strengths, kind="stable") if self.sums else self.decider.order
-        self.usage = column_usage(rules)
+        self.usage = rules.usage
 
-        slots = {name: slot for slot, name in enumerate(rules.columns)}
+        slots = rules.slots
         self._slots = np.array([slots.get(getattr(t, "column", ""), 0) for t in rules.terms], int)
         self._choices = [i for i, term in enumerate(rules.terms) if isinstance(term, AnyOf)]
         hopeful = [
@@ -60,7 +59,7 @@ class Reasoner:
         self._hopeful.sets_blanks_aside = False
 
     def blocks(self, X: Any, progress: Progress = SILENT) -> Iterator[Reasons]:
-        X = X.tocsr() if sp.issparse(X) else X
+        X = by_rows(X)
         for block in self.decider.matcher.blocks(X):
             progress(block.rows.start / X.shape[0])
             yield self._reason(block, X[block.rows])

@@ -1,7 +1,6 @@
 """The CN2+ learner."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,7 +84,7 @@ class CN2PlusLearner(RuleLearner):
     def learn(self, fit: Fit) -> RuleModel:
         options, data = Options.of(self), fit.data
         decision = Decision.FIRST_MATCH if options.ordered else Decision.VOTE
-        kept = kept_model(self.knowledge, data)
+        kept = kept_model(self.knowledge, data, fit.progress.part(0, 0))
         binned = bin_table(data, self.knowledge, fit.progress.part(0, 0.1), self.n_jobs)
         rules = list(kept.rules) if kept else []
         weights = row_weights(data)
@@ -147,5 +146,4 @@ def _counted_model(fit: Fit, rules: list[Rule], decision: Decision) -> RuleModel
         if sound.all():
             break
         del rules[sound.argmin()]
-    ranking = zip(np.negative(model.default.counts), np.negative(model.prior), classes)
-    return model.replace(default=replace(model.default, target=min(ranking)[-1]))
+    return model.with_fitted_default()

@@ -197,9 +197,7 @@ def _counted(
     borne_out = counts[np.arange(len(counts)), model.rules.targets] == counts.max(axis=1)
     if not borne_out.all():
         model = counted(borne_out, progress.part(1, 1))
-    reaching, prior = model.default.counts, model.prior
-    best = min(range(len(classes)), key=lambda c: (-reaching[c], -prior[c], classes[c]))
-    return model.replace(default=replace(model.default, target=classes[best]))
+    return model.with_fitted_default()
 
 
 def _errors(model: RuleModel, network: Network, rows: slice, progress: Progress = SILENT) -> float:

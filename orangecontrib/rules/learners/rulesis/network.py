@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from Orange.data import DiscreteVariable, Table, Variable
 
 from orangecontrib.rules.core.rules import Rule
+from orangecontrib.rules.core.wording import counted
 
 UNBOUND = -1
 
@@ -61,12 +62,8 @@ class Network:
         return f"<Network: {self.description()}>"
 
     def description(self) -> str:
-        sizes = (
-            (len(self.data), "row", "rows"),
-            (len(self.founders), "active antibody", "active antibodies"),
-            (self.n_layers, "layer", "layers"),
-        )
-        return ", ".join(f"{n:,} {one if n == 1 else many}" for n, one, many in sizes)
+        antibodies = counted(len(self.founders), "active antibody", "active antibodies")
+        return f"{counted(len(self.data), 'row')}, {antibodies}, {counted(self.n_layers, 'layer')}"
 
     def __deepcopy__(self, _: Any) -> "Network":
         return self  # learners are copied on the GUI thread

@@ -21,7 +21,8 @@ from orangecontrib.rules.core.conditions import Condition, Op
 from orangecontrib.rules.core.files import save_text
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule
-from orangecontrib.rules.learners.rulesis.antigens import fingerprint, make_table
+from orangecontrib.rules.core.tables import table_of
+from orangecontrib.rules.learners.rulesis.fingerprints import fingerprint
 from orangecontrib.rules.learners.rulesis.network import (
     BY_LOT,
     STATE,
@@ -171,7 +172,7 @@ def _assemble(header: dict[str, Any], packed: bytearray, progress: Progress) -> 
     batches = header.get("batches", [])
     _require(all(_whole(start, 0, len(y)) for start in batches), "its sizes are wrong")
     return Network(
-        make_table(domain, X, y, weights),
+        table_of(domain, X, y, weights),
         state,
         fingerprint(X, y, domain, progress=progress),
         np.unique(np.array(columns, dtype=np.int64)),

@@ -6,8 +6,8 @@ import numpy as np
 
 from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
 from orangecontrib.rules.learners.rulesis import response_kernels as kernels
-from orangecontrib.rules.learners.rulesis.antigens import fingerprint
 from orangecontrib.rules.learners.rulesis.compartments import CAPACITY, compartments
+from orangecontrib.rules.learners.rulesis.fingerprints import fingerprint
 from orangecontrib.rules.learners.rulesis.network import UNBOUND, Network
 
 TURN_CELLS = 1 << 26  # comparisons, at worst, between two chances to cancel

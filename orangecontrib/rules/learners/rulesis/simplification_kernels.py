@@ -53,7 +53,7 @@ def narrow(
             for row in rows[:n_rows]:
                 rows[n_kept] = row
                 n_kept += np.uint64(passes[column[row]])
-            n_rows = np.int64(n_kept)
+            n_rows = np.int64(n_kept)  # type: ignore[assignment]
     return n_rows
 
 
