@@ -20,7 +20,6 @@ from orangecontrib.rules.search.binned import COLUMN_SHIFT, MISSING
 from orangecontrib.rules.search.trees import PARENT, path, route
 
 N_FOLDS, MOST_TRAINING_ROWS = 4, 5_000
-MOST_CELLS = 600_000  # training rows times classes, by which a pool's memory grows
 POOL = PoolSettings(n_trees=40, restart_every=1, confidence=0)
 MOST_RULES, MOST_TESTS, COST_OF_A_TEST, FEWEST_ROWS = 3, 8, 0.04, 2
 MOST_COUNTED_ROWS = 100_000
@@ -74,10 +73,9 @@ class Casebook:
         self.folds = docket.folds(N_FOLDS, seed)
         self.forests: list[list[_Tree]] = [[] for _ in range(N_FOLDS)]
         self.weights = np.zeros(self.binned.n_columns)
-        most = min(MOST_TRAINING_ROWS, MOST_CELLS // self.binned.n_classes)
         for fold in range(N_FOLDS if len(docket.y) >= N_FOLDS else 0):
             part = progress.part(0.5 + fold / N_FOLDS / 2, 0.5 + (fold + 1) / N_FOLDS / 2)
-            w = docket.sample(self.folds != fold, most, seed)
+            w = docket.sample(self.folds != fold, MOST_TRAINING_ROWS, seed)
             pool = grow_pool(self.binned.weighted(w), POOL, seed, progress=part)
             self.forests[fold] = _trees(pool)
             self.weights += pool.depth_weights()
