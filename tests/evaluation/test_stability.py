@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from joblib import parallel_config
-from Orange.classification import TreeLearner
+from Orange.classification import KNNLearner, TreeLearner
 
 from orangecontrib.rules import CN2PlusLearner, RuleModel, to_rules
 from orangecontrib.rules.core.progress import Cancelled, Progress
@@ -24,7 +24,7 @@ def test_true_rules_come_back_and_a_made_up_one_does_not():
         IF spare > 9 THEN yes
         ELSE no"""
     model = RuleModel.from_text(text, data.domain)
-    found = check_stability(model, data, TreeLearner(max_depth=3), to_rules)
+    found = check_stability(model, data, TreeLearner(max_depth=3))
     assert found.reliable.tolist() == [True, True, False, False]
     assert found.verdict == "2 of 3 rules are reliable."
     assert found.returns[2] == 0 and 0.85 < found.accuracy < 0.97
@@ -41,7 +41,7 @@ def test_pure_noise_has_no_reliable_rules(n_rows, n_columns, seed):
     )
     learner = TreeLearner(max_depth=2)
     model = to_rules(learner(data))
-    found = check_stability(model, data, learner, to_rules, n_jobs=1)
+    found = check_stability(model, data, learner, n_jobs=1)
     assert len(model.rules) and found.verdict.startswith("No reliable rules")
 
 
@@ -67,7 +67,7 @@ def test_threads_and_a_dask_cluster_give_the_same_result(heart):
 def test_a_class_of_one_row_and_a_model_without_rules():
     data = table({"x": np.arange(12)}, [0] * 11 + [1])
     model = RuleModel.from_text("ELSE no", data.domain)
-    assert not check_stability(model, data, TreeLearner(), to_rules, repeats=1).reliable.any()
+    assert not check_stability(model, data, TreeLearner(), repeats=1).reliable.any()
 
 
 def test_it_can_be_cancelled(iris):
@@ -85,7 +85,7 @@ def test_what_cannot_be_refitted_is_refused_with_the_cause(iris, zoo):
         ((pickle.loads(pickle.dumps(model)), iris), "does not know its learner"),
         ((model, iris[::30]), "at least 8 rows"),
         ((model, zoo), "target is not the model's"),
-        ((model, iris, TreeLearner()), "to_rules"),
+        ((model, iris, KNNLearner()), "cannot be read as rules"),
     ):
         with pytest.raises(ValueError, match=cause):
             check_stability(*arguments)

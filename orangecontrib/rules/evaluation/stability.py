@@ -27,7 +27,8 @@ from orangecontrib.rules.core.rules import Rule
 from orangecontrib.rules.core.selecting import covered_rows, matched_rows
 from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.evaluation.folds import assign_folds
-from orangecontrib.rules.evaluation.jobs import map_jobs
+from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
+from orangecontrib.rules.interop.importing import to_rules
 from orangecontrib.rules.learners.base import check_range
 from orangecontrib.rules.learners.foreign import fit_any
 
@@ -96,7 +97,7 @@ def check_stability(
     model: RuleModel,
     data: Table,
     learner: Learner | None = None,
-    as_rules: Callable[[Model, Progress], RuleModel] | None = None,
+    as_rules: Callable[[Model, Progress], RuleModel] = to_rules,
     repeats: int = 5,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -104,7 +105,7 @@ def check_stability(
 ) -> Stability:
     """Refit `repeats` times on each three quarters of `data`, through joblib.
 
-    `learner` defaults to the model's own. For Orange's learners, pass `as_rules=to_rules`.
+    `learner` defaults to the model's own. It may be any whose models `as_rules` can read.
     """
     check_range("repeats", repeats, 1, 1000, whole=True)
     learner = learner or model.learner
@@ -127,7 +128,7 @@ def check_stability(
     n_classes = len(model.prior) + 1
     returns = np.zeros(len(model.rules) + 1, dtype=np.int64)
     counts, probabilities = np.zeros((len(returns), n_classes)), np.zeros((len(data), n_classes))
-    right = 0.0
+    right, n_jobs = 0.0, fold_threads(data, n_jobs)
     for fold, refit in zip(folds, map_jobs(study.refit, folds, n_jobs, progress)):
         returns[refit.returned] += 1
         counts[refit.returned] += refit.counts
@@ -158,7 +159,7 @@ class _Refit(NamedTuple):
 class _Study:
     model: RuleModel
     learner: Learner
-    as_rules: Callable[[Model, Progress], RuleModel] | None
+    as_rules: Callable[[Model, Progress], RuleModel]
     data: Table
     compared: Table  # the rows by which rules are compared
     footprints: list[sp.csr_matrix]
@@ -169,10 +170,7 @@ class _Study:
         if isinstance(refit, ConstantModel):  # what `fit_any` makes of rows of one class
             commonest = refit.domain.class_var.values[refit.dist.argmax()]
             refit = RuleModel(refit.domain, [], Rule((), commonest))
-        if self.as_rules is not None:
-            refit = self.as_rules(refit, rest)
-        if not isinstance(refit, RuleModel):
-            raise ValueError("The learner gives no rule model; pass `as_rules=to_rules`.")
+        refit = self.as_rules(refit, rest)
         names = self.model.rules.classes
         shared = np.array(
             [names.index(n) if n in names else len(names) for n in refit.rules.classes]

@@ -16,6 +16,7 @@ from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.rows import check_training_data, target_problem
 from orangecontrib.rules.core.units import original_domain
+from orangecontrib.rules.interop.importing import to_rules
 from orangecontrib.rules.learners.expert import ExpertRulesLearner
 from orangecontrib.rules.widgets.editor.sample import Sample
 
@@ -153,7 +154,6 @@ def _with_model_text(inputs: Inputs) -> Inputs:
     if inputs.model is None or inputs.model_text is not None or inputs.model_problem:
         return inputs
     from orangecontrib.rules.core.language.editing import MAX_EDITED_CHARACTERS, TOO_LONG
-    from orangecontrib.rules.interop.importing import to_rules
 
     try:
         model = to_rules(inputs.model)

@@ -44,16 +44,12 @@ class RefitBox(QGroupBox, BackgroundMixin):
         self.hint.setText(f"Refitting failed: {ex}")
 
     def _toggle(self) -> None:
-        from orangecontrib.rules.interop.importing import to_rules
-
         model, data, learner = self._inputs
         self._show_readiness()
         if self.task is not None:
             self.cancel()
         elif model is not None:
-            self.run(
-                lambda progress: check_stability(model, data, learner, to_rules, progress=progress)
-            )
+            self.run(lambda progress: check_stability(model, data, learner, progress=progress))
 
     def _show_readiness(self) -> None:
         model, data, learner = self._inputs
