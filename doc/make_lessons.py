@@ -107,24 +107,24 @@ def tour():
     lesson = Lesson(
         "1-tour", "A tour", "Three rule learners beside Tree and CN2, on heart disease."
     )
-    data = lesson.file("heart_disease.tab", 60, 150)
-    learners = [lesson.add("Adaptive Rule Ensemble", 210, 35)]
+    data = lesson.file("heart_disease.tab", 85, 155)
+    learners = [lesson.add("Adaptive Rule Ensemble", 200, 30)]
     for row, kind in enumerate(["CN2+", "RULES-IS", "Tree", "CN2 Rule Induction"]):
-        learners.append(lesson.add(kind, 95, 240 + 84 * row))
+        learners.append(lesson.add(kind, 65, 245 + 85 * row))
     judges = [
-        lesson.add("Test and Score", 400, 255, **FIVE_FOLDS),
-        lesson.add("Compare Models", 400, 465, tab=1),
+        lesson.add("Test and Score", 575, 260, **FIVE_FOLDS),
+        lesson.add("Compare Models", 330, 500, tab=1),
     ]
-    viewer = lesson.add("Rule Viewer", 400, 100)
+    viewer = lesson.add("Rule Viewer", 428, 48)
     lesson.link(data, "Data", [learners[0], viewer, *judges])
     lesson.link(learners[0], "Model", viewer)
     lesson.link(learners, "Learner", judges)
     lesson.say(5, 5, "303 patients. Double-click File to choose your own data.", 125)
     text = "1. Double-click to read the rules, with the evidence for each."
-    lesson.say(460, 60, f"{text} Class 1 means narrowed arteries.")
+    lesson.say(478, 15, f"{text} Class 1 means narrowed arteries.")
     text = "2. How well does each learner do on patients that it has not seen?"
-    lesson.say(460, 220, f"{text} CA is the share that it gets right.")
-    lesson.say(460, 435, "3. Set that accuracy against how much there is to read.")
+    lesson.say(425, 335, f"{text} CA is the share that it gets right.")
+    lesson.say(395, 475, "3. Set that accuracy against how much there is to read.")
     return lesson
 
 
@@ -159,7 +159,7 @@ def replay():
     }
     for number, (kind, (title, idea)) in reversed(list(enumerate(ideas.items(), 1))):
         y = 20 + 145 * number
-        learner, screen = lesson.add(kind, 95, y), lesson.add("Rule Replay", 400, y, title)
+        learner, screen = lesson.add(kind, 65, y), lesson.add("Rule Replay", 400, y, title)
         lesson.link(data, "Data", screen)
         lesson.link(learner, "Learner", screen)
         lesson.say(470, y - 30, f"{number}. {idea}")
@@ -195,18 +195,18 @@ def labels():
 
 def hypothesis():
     lesson = Lesson("5-hypothesis", "From a hypothesis", "Tune a rule and join it with a forest.")
-    data = lesson.file("heart_disease.tab", 50, 200)
+    data = lesson.file("heart_disease.tab", 50, 170)
     text = (
         "# At risk: no pain but a slow heart, or a sinking ECG.\n"
         "IF chest pain = asymptomatic AND max HR < tune(110, 180) THEN diameter narrowing = 1\n"
         "IF ST by exercise > tune(1, 4) THEN diameter narrowing = 1\n"
         "ELSE diameter narrowing = 0\n"
     )
-    forest = lesson.add("Random Forest", 130, 400, **FOREST)
-    both = lesson.add("Combine Models", 370, 400, way=2, target="1")
-    judge = lesson.add("Test and Score", 470, 200, **FIVE_FOLDS)
+    forest = lesson.add("Random Forest", 160, 400, **FOREST)
+    both = lesson.add("Combine Models", 340, 400, way=2, target="1")
+    judge = lesson.add("Test and Score", 470, 170, **FIVE_FOLDS)
     matrix = lesson.add("Confusion Matrix", 595, 370)
-    editor = lesson.add("Rule Editor", 150, 110, text=text, learner_name="Hypothesis")
+    editor = lesson.add("Rule Editor", 185, 100, text=text, learner_name="Hypothesis")
     lesson.link(data, "Data", [editor, both, judge])
     lesson.link(editor, "Learner", both, "Rule Learner")
     lesson.link(forest, "Learner", both, "Other Learner")

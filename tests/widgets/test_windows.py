@@ -20,7 +20,7 @@ def test_a_large_widget_uses_most_of_a_small_screen(bench, cls):
     widget = bench.create(cls)
     widget.show()
     screen = widget.screen().availableGeometry()
-    assert min(widget.sizeHint().height(), 0.9 * screen.height()) <= widget.height()
+    assert min(widget.sizeHint().height(), 0.8 * screen.height()) <= widget.height()
     assert widget.height() < screen.height()
 
 

@@ -20,6 +20,7 @@ from orangecontrib.rules.widgets.shared.rule_cells import (
 
 GRAVE, MILD = QColor("#f08c00"), QColor("#a5adb5")
 SOURCE = "input data"
+MOST_SEARCHED = 100  # rules; a longer list has a column for marks even if there are none
 
 
 def checks_columns(trial: Any) -> list[Column]:
@@ -31,7 +32,9 @@ def checks_columns(trial: Any) -> list[Column]:
     _, sentence, *outcome = rule_columns(trial.catalogue)
     sentence.width = 11
     evidence = evidence_columns(trial.catalogue, trial.checks.evidence, SOURCE)
-    return [line, sentence, *outcome, *evidence, Marks(trial)]
+    outcome[0].source = ""  # the text names the target, and the rules need the room
+    is_marked = len(lines) > MOST_SEARCHED or any(map(trial.checks.marks, range(len(lines))))
+    return [line, sentence, *outcome, *evidence, *[Marks(trial)] * is_marked]
 
 
 def colour_of_rule(trial: Any, index: int | None) -> QColor | None:

@@ -49,6 +49,6 @@ class RowView(QTableView):
     def paintEvent(self, event: Any) -> None:
         super().paintEvent(event)
         if not self.model().rowCount():
-            painter = QPainter(self.viewport())
-            painter.setPen(Inks.of(self.palette()).muted)
-            painter.drawText(self.viewport().rect(), Qt.AlignCenter, self.placeholder)
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(Inks.of(self.palette()).muted)
+                painter.drawText(self.viewport().rect(), Qt.AlignCenter, self.placeholder)

@@ -1,8 +1,9 @@
 """The size at which a widget first opens."""
 
+from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QWidget
 
-SHARE_OF_SCREEN = 0.92  # leaves room for the window's frame
+MARGINS = QSize(60, 110)  # with less, Qt centres a window so that its title is off the screen
 
 
 def open_at_preferred_size(widget: QWidget) -> None:
@@ -10,5 +11,5 @@ def open_at_preferred_size(widget: QWidget) -> None:
 
     A size that the user has chosen is restored later, and so wins.
     """
-    room = widget.screen().availableGeometry().size() * SHARE_OF_SCREEN
+    room = widget.screen().availableGeometry().size() - MARGINS
     widget.resize(widget.sizeHint().boundedTo(room))

@@ -8,7 +8,11 @@ from Orange.widgets.widget import OWWidget
 
 from orangecontrib.rules.widgets.shared.cells import Column
 from orangecontrib.rules.widgets.shared.inks import Inks
-from orangecontrib.rules.widgets.shared.reports import report_html_table, report_items
+from orangecontrib.rules.widgets.shared.reports import (
+    MAX_CHARACTERS,
+    report_html_table,
+    report_items,
+)
 from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.viewer.case_page import CasePage, class_chip
 from orangecontrib.rules.widgets.viewer.case_pane import case_name
@@ -45,9 +49,12 @@ def write_report(widget: OWWidget, known: Inspection, columns: Sequence[Column])
     report_html_table(widget, "Rules", titles, rows, len(catalogue))
     if known.cases is not None:
         cases, page = known.cases.cases, CasePage(model, inks)
-        for row in range(min(len(cases), MOST_CASES)):
-            widget.report_raw(escape(case_name(known.cases, row)), page.html(cases[row]))
-        if len(cases) > MOST_CASES:
+        n_shown = size = 0
+        while n_shown < min(len(cases), MOST_CASES) and size < MAX_CHARACTERS:
+            html = page.html(cases[n_shown])
+            widget.report_raw(escape(case_name(known.cases, n_shown)), html)
+            n_shown, size = n_shown + 1, size + len(html)
+        if len(cases) > n_shown:
             widget.report_paragraph(f"The Explanations output has all {len(cases):,} cases.")
 
 
