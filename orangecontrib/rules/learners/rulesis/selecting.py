@@ -44,23 +44,27 @@ def condition_information(data: Binned) -> float:
     return math.log(2 * np.minimum(data.n_bins, 16).sum())
 
 
+def has_mutants(data: Binned) -> bool:
+    return 2 * data.n_rows <= MUTANT_ROWS
+
+
 def select_rules(
     candidates: RuleModel,
     network: Network,
     data: Binned,
     antigens: np.ndarray,
     progress: Progress,
-    carved: bool = False,
+    n_held: int = 0,
+    mutate: bool = True,
 ) -> Selection:
-    """The search starts from a rule of each class or, if they are `carved`, from all rules.
+    """The search starts from the first `n_held` candidates, or else from one of each class.
 
-    Carved rules are judged without mutants, which would flood the thin region again.
     `antigens` has a row of the network for each of `data`.
     """
     rules = candidates.rules
     firsts = np.sort(np.unique(rules.targets, return_index=True)[1])
-    search = partial(_search, candidates, data, np.arange(len(rules)) if carved else firsts)
-    n_mutants = 0 if carved else MUTANT_ROWS // data.n_rows
+    search = partial(_search, candidates, data, np.arange(n_held) if n_held else firsts)
+    n_mutants = MUTANT_ROWS // data.n_rows if mutate and has_mutants(data) else 0
     trials = _trials(candidates, network, data, antigens, n_mutants, progress.part(0, 0.4))
     if len(trials.y) == data.n_rows:
         return search(trials, progress.part(0.4, 1))
@@ -143,7 +147,7 @@ def _trials(
     attributes, decider = candidates.domain.attributes, candidates.decider
     columns = np.array([data.domain.index(variable.name) for variable in attributes])
     numeric = np.array([variable.is_continuous for variable in attributes])
-    if n_mutants > 1 and numeric.any():
+    if n_mutants and numeric.any():
         values = read_cells(network.data.X, antigens, columns)
         values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])
         shares = [1 - MUTANT_SHARE] + [MUTANT_SHARE / n_mutants] * n_mutants

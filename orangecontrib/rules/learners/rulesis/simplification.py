@@ -16,10 +16,20 @@ from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.rules import Rule, RuleTable
 from orangecontrib.rules.learners.rulesis import steps
 from orangecontrib.rules.learners.rulesis.carving import carve
-from orangecontrib.rules.learners.rulesis.generalising import Candidates, Generaliser, Tests
+from orangecontrib.rules.learners.rulesis.generalising import (
+    Candidate,
+    Candidates,
+    Generaliser,
+    Tests,
+)
+from orangecontrib.rules.learners.rulesis.maturing import variants
 from orangecontrib.rules.learners.rulesis.narration import Narrator
 from orangecontrib.rules.learners.rulesis.network import Network
-from orangecontrib.rules.learners.rulesis.selecting import condition_information, select_rules
+from orangecontrib.rules.learners.rulesis.selecting import (
+    condition_information,
+    has_mutants,
+    select_rules,
+)
 from orangecontrib.rules.search.binned import COLUMN_SHIFT, Binned
 
 MAX_ROWS = 30_000  # beyond which a sample of each class stands for the rest
@@ -114,18 +124,34 @@ def _select(
 ) -> tuple[list[Rule], float]:
     """The rules chosen from `pool`, which `table` spells out, and the price of a condition."""
     sample = _sample(data, MAX_KEYS // len(pool))
-    antigens, offered, stage = _antigens(network, sample), list(pool), progress.part(0, 0.95)
-    for turn in range(MAX_CARVINGS + 1):
-        found = select_rules(_as_model(table, data), network, sample, antigens, stage, turn > 0)
-        rules, chosen = list(table.take(found.chosen)), [offered[i] for i in found.chosen]
-        deciding, stage = found.chosen.searchsorted(found.deciding), progress.part(0.95, 0.95)
-        carved = carve(pool, chosen, deciding, sample, found.price)
-        if carved is None or carved == offered:
+    antigens, offered, later = _antigens(network, sample), list(pool), progress.part(0.95, 0.95)
+    found = select_rules(_as_model(table, data), network, sample, antigens, progress.part(0, 0.95))
+    for turn in range(MAX_CARVINGS):
+        chosen = [offered[number] for number in found.chosen]
+        carved = carve(pool, chosen, found.chosen.searchsorted(found.deciding), sample, found.price)
+        if carved is not None and carved != offered:
+            held, offer = carved, _counted(carved, data)
+        elif (
+            not turn and has_mutants(sample) and (moved := _borne_out(variants(chosen, data), data))
+        ):
+            held, offer = chosen, _counted(chosen, data) | moved
+        else:
             break
-        offered = carved
-        counts = (data.class_weights(data.w * data.cover(tests)) for _, tests in offered)
-        table = tabulate(dict(zip(offered, counts)))
-    return rules, found.price
+        offered, table = list(offer), tabulate(offer)
+        model, mutate = _as_model(table, data), carved is None  # they would flood a carved region
+        found = select_rules(model, network, sample, antigens, later, len(held), mutate)
+        if mutate:
+            break
+    return list(table.take(found.chosen)), found.price
+
+
+def _counted(candidates: Iterable[Candidate], data: Binned) -> Candidates:
+    return {rule: data.class_weights(data.w * data.cover(rule[1])) for rule in candidates}
+
+
+def _borne_out(candidates: Iterable[Candidate], data: Binned) -> Candidates:
+    counted = _counted(candidates, data).items()
+    return {rule: counts for rule, counts in counted if counts[rule[0]] == counts.max() > 0}
 
 
 def _any_beyond_chance(candidates: RuleTable, data: Binned) -> bool:
