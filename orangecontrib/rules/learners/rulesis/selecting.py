@@ -149,9 +149,14 @@ def _trials(
     numeric = np.array([variable.is_continuous for variable in attributes])
     if n_mutants and numeric.any():
         values = read_cells(network.data.X, antigens, columns)
-        values = np.vstack([values, _mutants(values, numeric, data, n_mutants)])
-        shares = [1 - MUTANT_SHARE] + [MUTANT_SHARE / n_mutants] * n_mutants
-        y, w = np.tile(data.y, len(shares)), np.outer(shares, data.w).ravel()
+        # Alike rows stand together, which makes the search's branches predictable.
+        parents = np.tile(np.arange(data.n_rows), n_mutants)
+        order = np.lexsort([parents, data.y[parents]])
+        values = np.vstack([values, _mutants(values, numeric, data, n_mutants)[order]])
+        y = np.append(data.y, data.y[parents[order]])
+        w = np.append(
+            (1 - MUTANT_SHARE) * data.w, MUTANT_SHARE / n_mutants * data.w[parents[order]]
+        )
     else:
         values, y, w = None, data.y, data.w
 

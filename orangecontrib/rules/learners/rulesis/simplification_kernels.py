@@ -44,17 +44,18 @@ def narrow(
     passing: np.ndarray,
     rows: np.ndarray,  # out: uint32 (rows,), which starts with those that meet all `bounds`
 ) -> int:
-    n_rows = len(rows)
-    for row in range(n_rows):
-        rows[row] = row
+    n_rows, is_first = np.uint64(len(rows)), True
     for bound in bounds:
         if bound != NO_BOUND:
             column, passes, n_kept = codes[bound // BOUNDS], passing[bound % BOUNDS], np.uint64(0)
-            for row in rows[:n_rows]:
+            for place in range(n_rows):
+                row = np.uint32(place) if is_first else rows[place]
                 rows[n_kept] = row
                 n_kept += np.uint64(passes[column[row]])
-            n_rows = np.int64(n_kept)  # type: ignore[assignment]
-    return n_rows
+            n_rows, is_first = n_kept, False
+    for place in range(len(rows) * is_first):
+        rows[place] = place
+    return int(np.int64(n_rows))
 
 
 @kernel
@@ -147,12 +148,22 @@ def check_rule(
         if count > counts[label]:
             return False
     for place in range(len(bounds)):
-        bound, bounds[place] = bounds[place], NO_BOUND
-        if n_bounds > 1 and narrow(bounds, codes, passing, scratch) == n_rows:
-            n_bounds -= 1
-        else:
-            bounds[place] = bound
+        if n_bounds > 1 and not excludes_alone(place, bounds, codes, passing):
+            bounds[place], n_bounds = NO_BOUND, n_bounds - 1
     return True
+
+
+@kernel
+def excludes_alone(place: int, bounds: np.ndarray, codes: np.ndarray, passing: np.ndarray) -> bool:
+    """Whether some row meets all `bounds` but the one at `place`."""
+    for row in range(codes.shape[1]):
+        for other in range(len(bounds)):
+            column, kind = divmod(np.uint64(bounds[other]), np.uint64(BOUNDS))
+            if bounds[other] != NO_BOUND and passing[kind, codes[column, row]] == (other == place):
+                break
+        else:
+            return True
+    return False
 
 
 @kernel
