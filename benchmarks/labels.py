@@ -1,6 +1,7 @@
 """Measure how well wrong labels are found, and what leaving them out gains.
 
     python -m benchmarks.labels finding FOLDER [--seeds 3]    # beside cleanlab, if it is installed
+    python -m benchmarks.labels counting FOLDER [--seeds 1]   # the estimate and its range
     python -m benchmarks.labels genes [--seeds 20]            # ten flips in brown-selected
     python -m benchmarks.labels cleaning FOLDER [--seeds 1]   # Tree and CN2+
 
@@ -70,6 +71,18 @@ def finding(name: str, data: Table, seed: int) -> Iterator[dict]:
         yield {"table": name, "seed": seed, "peer": peer.__name__, "ap": score, "s": seconds}
 
 
+def counting(name: str, data: Table, seed: int) -> Iterator[dict]:
+    """In per cent of the rows. Labels that were wrong from the start count against us."""
+    for percent in (0, 10, 20):
+        n_wrong, scale = len(data) * percent // 100, 100 / len(data)
+        found = review_labels(plant(data, n_wrong, seed)[0], n_jobs=1)
+        if found.beats_chance:
+            fewest, most = map(round, found.plausible_wrong)
+            figures = {"error": abs(found.estimated_wrong - n_wrong) * scale}
+            figures |= {"in range": fewest <= n_wrong <= most, "width": (most - fewest) * scale}
+            yield {"table": name, "wrong %": percent} | figures
+
+
 def cleaning(name: str, data: Table, seed: int, n_folds: int) -> Iterator[dict]:
     """Accuracy on clean test rows. One search serves both learners and both ways of cleaning."""
     learners = {"Tree": TreeLearner(), "CN2+": CN2PlusLearner(n_jobs=1)}
@@ -104,7 +117,7 @@ def report_finding(scores: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("task", choices=["finding", "genes", "cleaning"])
+    parser.add_argument("task", choices=["finding", "counting", "genes", "cleaning"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--group", choices=GROUPS, default="small")
     parser.add_argument("--tables", nargs="+", help="only these")
@@ -125,6 +138,9 @@ def main() -> None:
     runs = [(name, data, seed) for name, data in tables for seed in seeds]
     if args.task == "finding":
         return report_finding(pd.DataFrame(row for run in runs for row in finding(*run)))
+    if args.task == "counting":
+        counts = pd.DataFrame(row for run in runs for row in counting(*run))
+        return print(counts.groupby("wrong %").mean(numeric_only=True).round(2))
     scores = pd.DataFrame(row for run in runs for row in cleaning(*run, args.folds))
     return print(scores.pivot_table("accuracy", ["learner", "wrong %"], "suspects").round(4))
 
