@@ -1,4 +1,4 @@
-"""What the canvas does not load when it finds our widgets."""
+"""What the canvas loads when it finds our widgets, and when they first work."""
 
 import subprocess
 import sys
@@ -22,3 +22,24 @@ def test_discovery_loads_no_compiler_parser_or_large_view():
     assert len([name for name in loaded if name.startswith("widgets.ow")]) == 10
     assert not loaded & {"numba", "lark", "orangewidget.workflow.widgetsscheme", *SLOW}
     assert not [name for name in loaded if name.endswith("kernels") and "sklearn" not in name]
+
+
+FIRST_TASKS = """
+import os, time
+from concurrent.futures import wait
+from AnyQt.QtCore import QCoreApplication
+from orangecontrib.rules.widgets.shared.tasks import Worker
+app = QCoreApplication([])
+workers = [Worker(app) for _ in range(8)]
+for worker in workers:
+    worker.run(lambda _: 1)
+    time.sleep(0.03)
+done, _ = wait([worker.task.future for worker in workers], timeout=30)
+print([future.exception() or future.result() for future in done], flush=True)
+os._exit(0)
+"""
+
+
+def test_the_first_tasks_can_load_the_compiler_at_once():
+    done = subprocess.run([sys.executable, "-c", FIRST_TASKS], capture_output=True, text=True)
+    assert done.stdout.strip() == str([1] * 8)

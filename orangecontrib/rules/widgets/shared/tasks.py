@@ -106,6 +106,9 @@ class BackgroundMixin(_Tasks, ConcurrentWidgetMixin):
 
 
 def _supervise(work: Callable[..., Any], state: TaskState) -> Any:
+    # The package first: threads that race to import one of its parts deadlock.
+    import numba  # noqa: F401
+
     latest, thread = "", threading.get_ident()
 
     def report(fraction: float, status: str = "") -> None:
