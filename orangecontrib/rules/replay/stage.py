@@ -1,7 +1,6 @@
 """What the telling of any learner's steps needs: their rows, words for rules, and models."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -142,9 +141,7 @@ class Stage:
         model = self._bare(rules).replace(decision=decision, **parts)
         if rows is None or len(rows):
             model = model.counted_on(self.seen if rows is None else self.seen[rows], progress)
-        ranking = zip(np.negative(model.default.counts), np.negative(model.prior), self.classes)
-        default = replace(model.default, target=min(ranking)[-1])
-        return self.finished(model.replace(default=default))
+        return self.finished(model.with_fitted_default())
 
     def finished(self, model: RuleModel) -> RuleModel:
         """A model of the steps, made ready for new data as the fitted one is."""
