@@ -43,9 +43,9 @@ def test_text_is_the_model(learner, name):
     assert again.to_text() == model.to_text()
 
 
-@pytest.mark.parametrize("name", ["heart_disease", "zoo", "titanic"])
+@pytest.mark.parametrize("name", ["heart_disease", "zoo", "titanic", "gappy"])
 def test_counts_are_true_and_speak_for_the_class(learner, name):
-    data = Table(name)
+    data = concept_table(400, 0, noise=0.15, missing=0.15) if name == "gappy" else Table(name)
     model = learner(data)
     np.testing.assert_allclose(model.count(data), [*model.rules.counts, model.default.counts])
     for rule in (*model.rules, model.default):

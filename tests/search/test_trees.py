@@ -71,6 +71,23 @@ def test_rows_reach_the_leaf_whose_path_they_pass(seed, confidence):
         np.testing.assert_array_equal(binned.cover(path(tree, leaf)), reached == leaf)
 
 
+@given(st.integers(0, 1000), st.sampled_from([150, 900]), st.sampled_from([0, 0.1, 0.4]))
+def test_each_node_is_grown_on_its_own_share_of_the_rows(seed, n_rows, missing):
+    binned = bin_table(concept_table(n_rows, seed, noise=0.2, missing=missing))
+    tree, unit = grow(binned), 8 if missing else 1
+    shares = {0: binned.w * unit}
+    for node, (child, test, label) in enumerate(tree[:, [CHILD, TEST, LABEL]].tolist()):
+        w = shares[node]
+        assert label == binned.class_weights(w).argmax()
+        if child:
+            left, right = (w * binned.cover(path(tree, child + side)[-1:]) for side in (0, 1))
+            assert min(left.sum(), right.sum()) >= 2 * unit, split_test(test)
+            to_left = left + np.floor(
+                (w - left - right) * (left.sum() / (left + right).sum()) + 0.5
+            )
+            shares[child], shares[child + 1] = to_left, w - to_left
+
+
 @given(st.integers(0, 1000), st.sampled_from([0, 0.1]))
 def test_inherited_histograms_give_the_tree_that_counting_anew_does(seed, missing):
     binned = bin_table(concept_table(1500, seed, noise=0.2, missing=missing))

@@ -327,15 +327,20 @@ def grow(
             lists[2, np.uint64(n_right)], lists[3, np.uint64(n_right)] = row, weight - to_left
             n_left += to_left > 0
             n_right += to_left < weight
-        for i in range(np.uint64(n_right)):
-            place = np.uint64(start + n_left) + i
-            rows[place], weights[place] = lists[2, i], lists[3, i]
+        # Shared rows lengthen a list, so the child that comes next must lie last.
         larger = np.int64(n_right > n_left)
+        left_start, right_start = start + (1 - larger) * n_right, start + larger * n_left
+        for i in range((1 - larger) * n_left - 1, -1, -1):
+            place, source = np.uint64(left_start + i), np.uint64(start + i)
+            rows[place], weights[place] = rows[source], weights[source]
+        for i in range(np.uint64(n_right)):
+            place = np.uint64(right_start) + i
+            rows[place], weights[place] = lists[2, i], lists[3, i]
         for side in range(2):
             tree[n_nodes + side, PARENT], turn = node, height + (side == larger)
             stack[turn, 0], stack[turn, 3] = n_nodes + side, depth + 1
-            stack[turn, 1] = start + side * n_left
-            stack[turn, 2] = start + n_left + side * n_right
+            stack[turn, 1] = right_start if side else left_start
+            stack[turn, 2] = stack[turn, 1] + (n_right if side else n_left)
         if keeps and max(n_left, n_right) > max(INHERITING_ROWS, 2 * min(n_left, n_right)):
             heir = n_nodes + larger
         n_nodes, height = n_nodes + 2, height + 2
