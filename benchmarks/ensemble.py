@@ -1,6 +1,6 @@
 """Time the ensemble beside scikit-learn's forest, and prediction beside Orange's CN2.
 
-    python -m benchmarks.ensemble FOLDER [--groups small wide large] [--jobs 1]
+    python -m benchmarks.ensemble FOLDER [--groups small wide large] [--jobs 1] [--generated]
 
 Both fit each whole table with 100 trees and the same number of threads. The forest is given
 imputed, one-hot numbers, and making those is left out of its time. Groups are geometric means.
@@ -22,7 +22,10 @@ from Orange.preprocess import Continuize, Impute, RemoveNaNColumns
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.covering import GROUPS, by_group, load_tables
+from benchmarks.inputs import SHAPES, generate
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner, to_rules
+
+SCALES = {"tall": 0.05, "sparse": 0.2, "many-class": 0.2}  # or the forest takes many minutes
 
 
 def median_seconds(work: Callable[[], Any], repeats: int) -> float:
@@ -35,7 +38,8 @@ def median_seconds(work: Callable[[], Any], repeats: int) -> float:
 
 
 def fit_times(data: Table, n_jobs: int) -> dict[str, float]:
-    numbers = Continuize()(Impute()(RemoveNaNColumns()(data))).X
+    is_ready = data.is_sparse() or not (data.has_missing() or data.domain.has_discrete_attributes())
+    numbers = data.X if is_ready else Continuize()(Impute()(RemoveNaNColumns()(data))).X
     fits = {
         "forest": partial(RandomForestClassifier(100, n_jobs=n_jobs).fit, numbers, data.Y),
         "pool": partial(AdaptiveRuleEnsembleLearner(condense=False, n_jobs=n_jobs), data),
@@ -66,6 +70,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--groups", nargs="*", choices=GROUPS, default=list(GROUPS))
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--generated", action="store_true", help="also the tables of inputs.py")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     fit_times(Table("heart_disease"), args.jobs)  # loads the kernels
@@ -74,6 +79,8 @@ def main() -> None:
         for group, name, data in load_tables(args.folder, None)
         if group in args.groups
     }
+    for kind in SHAPES if args.generated else ():
+        rows[f"generated {kind}", kind] = fit_times(generate(kind, SCALES.get(kind, 1)), args.jobs)
     if rows:
         times = 1000 * pd.DataFrame(rows).T.rename_axis(["group", "table"])
         for name in "pool", "condensed":

@@ -10,7 +10,7 @@ from Orange.preprocess import Normalize
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner as Ensemble
 from orangecontrib.rules import Knowledge, RuleModel
 from orangecontrib.rules.core.conditions import Op, leaves
-from orangecontrib.rules.learners.ensemble import ensemble, points_kernels, steps
+from orangecontrib.rules.learners.ensemble import ensemble, points_kernels, steps, subspaces
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.condensing import RIDGE, Condenser, Kept
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
@@ -50,6 +50,20 @@ class TestBoosting:
         for sampled, judged in zip(heard[::2], heard[1::2]):
             assert len(sampled.columns) == 4
             assert {name for rule in judged.rules for name in rule.columns} <= set(sampled.columns)
+
+    def test_subspaces_of_a_very_wide_table_come_from_its_best_columns(self, monkeypatch):
+        monkeypatch.setattr(subspaces, "MAX_DRAWN_COLUMNS", 60)
+        y, X = np.arange(40) % 2, np.random.default_rng(0).normal(size=(600, 40))
+        X[-5:] += 1.5 * y
+        data = table({f"x{i}": x for i, x in enumerate(X)}, y)
+
+        def drawn(**settings):
+            heard = told(Ensemble(n_trees=20, **settings), data, steps.Sampled)
+            return {name for step in heard for name in step.columns}
+
+        assert len(drawn()) == 60
+        assert drawn() >= {f"x{i}" for i in range(595, 600)}
+        assert len(drawn(subspace=0.1)) > 400
 
     def test_a_rejected_tree_gives_no_rules_and_restarts_the_weights(self, heart):
         strict = Ensemble(n_trees=4, cutoff=0.01, condense=False)

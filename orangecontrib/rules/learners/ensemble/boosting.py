@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
+from orangecontrib.rules.learners.ensemble.subspaces import Subspaces
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.trees import TreeGrower, route
 
@@ -15,8 +16,6 @@ from orangecontrib.rules.search.trees import TreeGrower, route
 MAX_SAMPLE, MIN_SAMPLE_CAP = 1 << 16, 1 << 11
 MAX_SAMPLE_CELLS, MAX_SAMPLE_COUNTS = 1 << 21, 1 << 20
 MIN_EFFECTIVE_ROWS = 20  # weights that rest on fewer rows than this start again
-OUTSTANDING = 2.2  # times the best score that chance gives
-OUTSTANDING_CHANCE = 0.7  # of such a column to be in a subspace
 THREADED_WORK = 2_000  # rows times columns of one tree
 
 
@@ -100,7 +99,7 @@ def boost(
     numbers = range(settings.n_trees)
     runs = [numbers[i : i + settings.restart_every] for i in numbers[:: settings.restart_every]]
     seeds = seed.spawn(len(runs))
-    large = binned.n_rows * booster.width > THREADED_WORK and watch is None
+    large = binned.n_rows * booster.subspaces.width > THREADED_WORK and watch is None
     finished = 0
 
     def grow_run(index: int) -> list[Member]:
@@ -122,30 +121,27 @@ class _Booster:
         self, binned: Binned, settings: PoolSettings, watch: Callable[[Round], None] | None
     ) -> None:
         self.binned, self.settings, self.watch = binned, settings, watch
-        p = binned.n_columns
-        automatic = min(0.7 * p, max(6 * math.sqrt(p), 40))
-        self.width = automatic if settings.subspace is None else settings.subspace * p
-        affordable = min(MAX_SAMPLE_CELLS / self.width, MAX_SAMPLE_COUNTS / binned.n_classes)
-        cap = min(settings.max_sample, max(affordable, MIN_SAMPLE_CAP))
+        self.subspaces = Subspaces(binned, settings.subspace)
+        cells, counts = (
+            MAX_SAMPLE_CELLS / self.subspaces.width,
+            MAX_SAMPLE_COUNTS / binned.n_classes,
+        )
+        cap = min(settings.max_sample, max(min(cells, counts), MIN_SAMPLE_CAP))
         self.sample_size = int(min(max(round(binned.w.sum()), 2), cap))
         self.grower = TreeGrower(binned, self.sample_size, settings.min_leaf, settings.confidence)
         self.balance = class_balance(binned, settings.balance)
         self.start = binned.w * self.balance[binned.y]
         self.start /= self.start.sum()
-        self.preferred = np.flatnonzero(binned.preferred)
         self.n_present = np.count_nonzero(binned.class_weights())
         # The same share of the way to the error of guessing, however many classes there are.
         self.cutoff = settings.cutoff * 2 * (1 - 1 / self.n_present)
-        self.outstanding = self.preferred[:0]
-        if settings.subspace is None and self.width < p / 2:
-            self.outstanding = _outstanding_columns(binned)[: int(self.width / 4)]
 
     def run(self, numbers: range, rng: np.random.Generator) -> Iterator[Member | None]:
         """A round at a time: its tree, if that is accepted and splits at all."""
         from orangecontrib.rules.learners.ensemble import boosting_kernels as kernels
 
         data, weights = self.binned, self.start
-        for number, columns in zip(numbers, self._subspaces(len(numbers), rng)):
+        for number, columns in zip(numbers, self.subspaces.draw(len(numbers), rng)):
             sample = np.zeros(data.n_rows, dtype=np.int64)
             spacings = rng.standard_exponential(self.sample_size + 1)
             kernels.draw(weights, spacings, self.grower.unit, sample)
@@ -165,45 +161,7 @@ class _Booster:
             goes_on = accepted and error > 0 and effective >= MIN_EFFECTIVE_ROWS
             weights = changed if goes_on else self.start
 
-    def _subspaces(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Preferred columns come first; the order is random, since the first wins a tie."""
-        p = self.binned.n_columns
-        stretches = rng.random(count) + 0.5 if self.settings.subspace is None else np.ones(count)
-        for stretch in stretches.tolist():
-            size = min(math.ceil(self.width * stretch - 1e-9), p)
-            chosen = rng.permutation(p)[:size] if p < 500 else rng.choice(p, size, replace=False)
-            if len(self.preferred) or len(self.outstanding):
-                lucky = self.outstanding[rng.random(len(self.outstanding)) < OUTSTANDING_CHANCE]
-                chosen = np.concatenate([*map(rng.permutation, (self.preferred, lucky)), chosen])
-                chosen = chosen[np.sort(np.unique(chosen, return_index=True)[1])]
-            yield chosen[:size]
-
     def _factor(self, error: float) -> float:
         error = min(max(error, 0.5 / self.sample_size), 1 - 1e-9)  # no error counts as half a row
         odds = error / (1 - error)
         return odds if error < 0.5 else odds / (self.n_present - 1)
-
-
-def _outstanding_columns(binned: Binned) -> np.ndarray:
-    """Those that alone tell a class apart far beyond chance, the best first.
-
-    Where a few columns among thousands carry all the signal, small subspaces would miss them.
-    """
-    from orangecontrib.rules.learners.ensemble.boosting_kernels import best_chi_squares
-
-    by_chance = 2 * math.log(binned.n_bins.sum() * binned.n_classes)  # the best of so many tries
-    if binned.w.sum() <= OUTSTANDING * by_chance:  # no score exceeds the number of rows
-        return np.empty(0, dtype=np.int64)
-    scores = np.zeros(binned.n_columns)
-    best_chi_squares(
-        binned.codes,
-        binned.n_bins,
-        binned.categorical,
-        binned.y,
-        binned.w,
-        binned.class_weights(),
-        np.zeros((binned.n_classes + 1, 256)),
-        scores,
-    )
-    columns = np.flatnonzero(scores > OUTSTANDING * by_chance)
-    return columns[np.argsort(-scores[columns], kind="stable")]
