@@ -198,8 +198,12 @@ class TestLeftovers:
         np.testing.assert_array_equal(leftovers.Y, before[rows])
         np.testing.assert_array_equal(data.Y, before)
 
-    def test_they_are_the_pools_mistakes_and_not_their_own_neighbours(self, heart):
-        learner = Ensemble(condense=False, n_trees=8)
+    @pytest.mark.parametrize(
+        ("n_trees", "kept"), [(8, ""), (1, ""), (8, "IF age > 60 THEN 0\nIF age < 45 THEN 1")]
+    )
+    def test_they_are_the_pools_mistakes_and_not_their_own_neighbours(self, heart, n_trees, kept):
+        knowledge = Knowledge.from_text(kept, heart.domain)
+        learner = Ensemble(condense=False, n_trees=n_trees, knowledge=knowledge)
         (found,) = told(learner, heart, steps.LeftoversFound)
         assert found.rows.tolist() == np.flatnonzero(learner(heart)(heart) != heart.Y).tolist()
         assert not (found.neighbours == found.rows[:, None]).any()

@@ -73,9 +73,10 @@ class Ensemble:
             fit.observer(Pooled(self._pool_model(), self._pool_model))
         if thorough or listening or learner.settle_conflicts:
             progress(share, "Analysing leftovers...")
+            predicted = self._pool_predictions(progress.part(share, share + 0.02))
             self.leftovers, voters = find_leftovers(
-                *(self._pool, self._binned, fit.data, settings, learner.n_neighbours),
-                progress.part(share, share + 0.05),
+                *(self._pool, self._binned, fit.data, predicted, settings, learner.n_neighbours),
+                progress.part(share + 0.02, share + 0.05),
             )
             self._arbiter = voters if learner.settle_conflicts and self._pool.members else None
             if fit.observer:
@@ -114,6 +115,13 @@ class Ensemble:
     def _pool_model(self, n_trees: int | None = None) -> RuleModel:
         pool = replace(self._pool, members=self._pool.members[:n_trees])
         return pool_model(pool, self._binned, self.data, self._kept)
+
+    def _pool_predictions(self, progress: Progress) -> np.ndarray:
+        """For the table's rows. The trees are quicker than their rules, where they alone decide."""
+        if (self._kept is not None and not self.condense) or not self._pool.has_vote().all():
+            return self._pool_model().decide(self.data, progress).values
+        votes = self._pool.probabilities(self._binned.codes, progress)
+        return self._binned.classes[votes.argmax(axis=1)][self._binned.row_of]
 
     def _condense(
         self, condenser: Condenser, validation: Validation | None, charted: bool, progress: Progress

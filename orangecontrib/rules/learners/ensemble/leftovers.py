@@ -25,20 +25,21 @@ def find_leftovers(
     pool: Pool,
     binned: Binned,
     data: Table,
+    predicted: np.ndarray,
     settings: PoolSettings,
     k: int,
     progress: Progress = SILENT,
 ) -> tuple[LeftoversFound, NeighbourVote]:
-    """`binned` is all of `data`; the pool may have been grown on a sample of it."""
-    wrong = pool.probabilities(binned.codes, progress.part(0, 0.4)).argmax(axis=1) != binned.y
-    wrong &= bool(pool.members)
-    space = Space.of(binned, _column_weights(pool, binned, wrong, settings))
+    """`binned` and `predicted` are of all of `data`; the pool may have grown on a sample of it."""
     usable = np.flatnonzero(binned.row_of >= 0)
-    rows, reference = usable[wrong[binned.row_of[usable]]], reference_rows(usable)
+    rows = usable[(predicted != data.Y)[usable] & bool(pool.members)]
+    wrong = np.bincount(binned.row_of[rows], minlength=binned.n_rows) > 0
+    space = Space.of(binned, _column_weights(pool, binned, wrong, settings))
+    reference = reference_rows(usable)
     labels, weights = data.Y[reference].astype(int), row_weights(data)[reference]
     voters = NeighbourVote(space, space.points(data.X[reference]), labels, weights, k)
 
-    _, found = nearest(voters.points, space.points(data.X[rows]), k + 1, progress.part(0.4, 1))
+    _, found = nearest(voters.points, space.points(data.X[rows]), k + 1, progress)
     itself_last = np.argsort(reference[found] == rows[:, None], axis=1, kind="stable")
     found = np.take_along_axis(found, itself_last, axis=1)[:, :-1]
     shares = vote(labels[found], weights[found], len(data.domain.class_var.values))
