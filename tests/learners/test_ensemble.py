@@ -6,11 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from Orange.data import Table
 from Orange.preprocess import Normalize
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner as Ensemble
 from orangecontrib.rules import Knowledge, RuleModel
 from orangecontrib.rules.core.conditions import Op, leaves
-from orangecontrib.rules.learners.ensemble import ensemble, points_kernels, steps, subspaces
+from orangecontrib.rules.learners.ensemble import (
+    discriminant,
+    ensemble,
+    points_kernels,
+    steps,
+    subspaces,
+    workbench,
+)
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.condensing import RIDGE, Condenser, Kept
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
@@ -161,6 +169,34 @@ class TestCondensing:
 
         assert sum(has_rules(seed, 0) for seed in range(12)) <= 1
         assert sum(has_rules(seed, 0.9) for seed in range(12)) >= 11
+
+    def test_the_second_teacher_is_a_linear_discriminant(self, iris, monkeypatch):
+        monkeypatch.setattr(discriminant, "MOST_SHRINKAGE", 0)
+        binned = bin_table(iris)
+        shares, skill = discriminant.discriminate(binned, binned.w, np.arange(4), binned.codes)
+        rows = binned.codes.T[binned.row_of].astype(float)
+        expected = LinearDiscriminantAnalysis().fit(rows, iris.Y).predict_proba(rows)
+        np.testing.assert_allclose(shares[binned.row_of], expected, atol=0.1)
+        assert skill.min() > 0.85
+
+    def test_the_second_teacher_has_no_say_where_no_line_parts_the_classes(self):
+        a, b = np.random.default_rng(0).integers(2, size=(2, 400))
+        binned = bin_table(table({"a": a, "b": (b, ("p", "q"))}, a ^ b))
+        _, skill = discriminant.discriminate(binned, binned.w, np.arange(2), binned.codes)
+        assert skill.max() < 0.02
+
+    def test_many_weak_columns_are_better_used_with_the_second_teacher(self, monkeypatch):
+        y, X = np.arange(1060) % 2, np.random.default_rng(0).normal(size=(200, 1060))
+        X[:40] += 0.7 * y
+        data = table({f"x{i}": x for i, x in enumerate(X)}, y)
+
+        def accuracy():
+            models = (Ensemble(n_rules=30, random_state=seed)(data[:60]) for seed in range(5))
+            return np.mean([model(data[60:]) == y[60:] for model in models])
+
+        taught = accuracy()
+        monkeypatch.setattr(workbench, "LINEAR_SAY", 0)
+        assert taught > accuracy() + 0.01
 
     def test_large_data_is_sampled_with_its_rare_class(self, monkeypatch):
         monkeypatch.setattr(ensemble, "MAX_CONDENSED_ROWS", 1000)

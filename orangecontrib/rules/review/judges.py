@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 from Orange.base import Learner
 
+from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
 from orangecontrib.rules.learners.foreign import fit_any, predict_any
 from orangecontrib.rules.review import companions
-from orangecontrib.rules.review.blas import SERIAL_BLAS
 from orangecontrib.rules.review.companions import Lesson
 from orangecontrib.rules.review.docket import Docket
 from orangecontrib.rules.review.geometry import Geometry

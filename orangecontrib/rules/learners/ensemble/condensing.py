@@ -55,7 +55,7 @@ class Condenser:
         rng: np.random.Generator,
     ) -> None:
         data, column_weights = pool.binned, pool.depth_weights()
-        used = np.flatnonzero(column_weights)
+        used = np.argsort(-column_weights, kind="stable")[: np.count_nonzero(column_weights)]
         self.bench = bench = make_workbench(pool, used, held_codes, held_y, rng)
         self.cap, self.n_classes = cap, data.n_classes
         self.n_scored = SCORED if data.w.sum() < MANY_ROWS else SCORED_ON_MANY_ROWS
@@ -63,7 +63,7 @@ class Condenser:
             np.int64
         )
         self.favour = np.where(data.preferred, PREFERENCE, 1.0)
-        self.open_columns = used[np.argsort(-column_weights[used], kind="stable")[:OPEN_COLUMNS]]
+        self.open_columns = used[:OPEN_COLUMNS]
 
         # The table of rules starts with a rule on all rows for each class, then the kept ones.
         self.n_fixed = self.n_classes + len(kept.labels)

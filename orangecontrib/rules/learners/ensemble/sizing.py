@@ -18,7 +18,7 @@ ENOUGH_HELD_OUT = 600  # rows; once the folds have held out this many, the rest 
 FOLD_TREES = 15
 # The Brier score that a model must gain to be e times as long, and, to have any rules, how many
 # standard errors it must be better than the class shares.
-READING_CHARGE = 0.007
+READING_CHARGE = 0.008
 EVIDENCE, WIDE_EVIDENCE = 0.25, 1.0
 ASSOCIATION = 2.5  # standard errors; in a wide table this much is evidence too
 DOUBT = 2.0  # standard errors of benefit that larger models get on wide data

@@ -7,7 +7,7 @@ import numpy as np
 
 from orangecontrib.rules.search.binned import Binned
 
-MAX_DRAWN_COLUMNS = 2_000  # of more, subspaces are drawn from those with the best scores
+MAX_DRAWN_COLUMNS = 1_000  # of more, subspaces are drawn from those with the best scores
 OUTSTANDING = 2.2  # times the best score that chance gives
 OUTSTANDING_CHANCE = 0.7  # of such a column to be in a subspace
 

@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orangecontrib.rules.learners.ensemble.discriminant import discriminate
 from orangecontrib.rules.learners.ensemble.pool import Pool
 from orangecontrib.rules.search.binned import MISSING
 
-# Few rows leave much of what the pool knows unsaid, so mixtures of them, labelled by the pool,
-# are fitted too. With many rows they add nothing.
+# Few rows leave much of what the pool knows unsaid, so mixtures of them, labelled by the pool
+# and a linear discriminant, are fitted too. With many rows they add nothing.
 MIXED_ROWS, MIXED_BELOW = 768, 2_000
 MIXED_WEIGHT = 1.5  # against 1 for the real rows
 MAX_MIXING, SWAPPED = 0.6, 0.3
 EVENING, WIDE_EVENING = 0.65, 1.0  # small classes gain the most, so are mixed more often
 # Boosted trees disagree on purpose, so the pool's vote is too modest; most so in wide tables.
 SHARPNESS, WIDE_SHARPNESS = 2, 4
+# A discriminant adds up many weak columns. With few columns it would only blur sharp bounds.
+LINEAR_SAY, LINEAR_COLUMNS = 0.6, 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,11 @@ def make_workbench(
         taught = pool.probabilities(codes, rows=mixed) ** (
             WIDE_SHARPNESS if data.is_wide else SHARPNESS
         )
-        wanted[:, mixed] = taught.T / taught.sum(axis=1) * (MIXED_WEIGHT * real.sum() / n_mixed)
+        taught /= taught.sum(axis=1, keepdims=True)
+        linear, skill = discriminate(data, real[:n_real], used, codes[:, mixed])
+        say = LINEAR_SAY * min(len(used) / LINEAR_COLUMNS, 1) * (taught @ skill)
+        taught += say[:, None] * (linear - taught)
+        wanted[:, mixed] = taught.T * (MIXED_WEIGHT * real.sum() / n_mixed)
         wanted /= 1 + MIXED_WEIGHT
     return Workbench(codes, y, real, wanted.sum(axis=0), wanted, origins, held)
 

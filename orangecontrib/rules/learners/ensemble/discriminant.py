@@ -1,0 +1,53 @@
+"""A regularised linear discriminant (Friedman, 1989), as a second teacher beside the pool."""
+
+import numpy as np
+from scipy.special import softmax
+
+from orangecontrib.rules.core.blas import SERIAL_BLAS
+from orangecontrib.rules.search.binned import MISSING, Binned
+
+MAX_FEATURES, MAX_CATEGORIES = 128, 12
+LEAST_SHRINKAGE, MOST_SHRINKAGE = 0.05, 0.7
+
+
+def discriminate(
+    data: Binned, w: np.ndarray, columns: np.ndarray, codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities (rows, classes) of `codes`, and by class the share of guessing's Brier
+    score that it saves on `data` with the weights `w`. `columns` has the most useful first."""
+    n, w = data.n_rows, w / w.sum()
+    X = _features(data, columns[:MAX_FEATURES], codes)
+    truth = np.eye(data.n_classes)[data.y]
+    with SERIAL_BLAS:
+        X -= w @ X[:n]
+        X /= np.sqrt(w @ X[:n] ** 2 + 1e-9)
+        shares = w @ truth
+        centres = (truth.T * w) @ X[:n] / (shares[:, None] + 1 / data.w.sum())
+        residuals = X[:n] - centres[data.y]
+        p = X.shape[1]
+        shrinkage = np.clip(p / (p + data.w.sum()), LEAST_SHRINKAGE, MOST_SHRINKAGE)
+        covariance = (1 - shrinkage) * (residuals.T * w) @ residuals + shrinkage * np.eye(p)
+        slopes = np.linalg.solve(covariance, centres.T)
+        scores = X @ slopes - (centres.T * slopes).sum(axis=0) / 2 + np.log(shares + 1e-30)
+        probabilities = softmax(scores, axis=1)
+        brier = w @ (probabilities[:n] - truth) ** 2
+    return probabilities[n:], np.maximum(1 - brier / (shares * (1 - shares) + 1e-12), 0)
+
+
+def _features(data: Binned, columns: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The rows of `data` and then `codes`. Numbers count by bin, and unknown ones as the mean."""
+    both = np.concatenate([data.codes[columns], codes[columns]], axis=1)
+    categorical = data.categorical[columns]
+    numbers, known = both[~categorical].astype(float), both[~categorical] != MISSING
+    seen = known[:, : data.n_rows]
+    means = (numbers[:, : data.n_rows] * seen).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    features = [np.where(known, numbers, means[:, None])]
+    room = MAX_FEATURES - len(numbers)
+    for values in both[categorical]:
+        counts = np.bincount(values[: data.n_rows], data.w)
+        common = np.argsort(-counts, kind="stable")[
+            : min(np.count_nonzero(counts), MAX_CATEGORIES, room)
+        ]
+        features.append(values == common[:, None])
+        room -= len(common)
+    return np.concatenate(features).T
