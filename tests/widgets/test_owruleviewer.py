@@ -5,7 +5,7 @@ from urllib.parse import quote
 import numpy as np
 import pytest
 from AnyQt.QtCore import Qt
-from AnyQt.QtGui import QTextDocument
+from AnyQt.QtGui import QFontMetricsF, QTextDocument
 from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication
 from Orange.classification import (
@@ -163,6 +163,19 @@ def test_the_number_shown_is_the_number_sent(bench, viewer, decision):
         assert bench.output(viewer, "annotated_data").get_column("Selected").sum() == len(sent)
     right, _, rows = column(viewer, "Precision")[1].split()[:3]
     assert len(sent) == int(rows) - int(right) and not sent.Y.any()
+
+
+@pytest.mark.parametrize("stretch", [100, 130])
+def test_titles_and_figures_fit_their_columns_in_a_wide_font(bench, stretch):
+    font = QApplication.font()
+    font.setStretch(stretch)
+    QApplication.setFont(font)
+    widget = bench.create(OWRuleViewer)
+    bench.send(widget, model=MODEL, data=DATA)
+    view, measure = widget.panel.list, QFontMetricsF(font).horizontalAdvance
+    for position, shown in enumerate(view.rows.columns):
+        text = shown.text(0).replace("(", "").rstrip(")") if shown.title == "Precision" else ""
+        assert max(1.15 * measure(shown.title), measure(text)) < view.columnWidth(position) - 11
 
 
 def test_all_of_several_rules_and_the_selection_is_saved(bench, viewer):

@@ -83,16 +83,16 @@ def _draw_bars(canvas: Canvas, panel: Bars, colours: Colours) -> None:
 
 def _draw_layers(canvas: Canvas, panel: Layers, colours: Colours) -> None:
     painter, inks, line = canvas.painter, canvas.inks, canvas.line
-    area = canvas.rect.adjusted(3.6 * line, line / 2, 0, -line - 8)
+    area = canvas.rect.adjusted(3.6 * canvas.unit, line / 2, 0, -line - 8)
     rise = area.height() / max(panel.tallest, 1)
     every = int(1.4 * line / rise) + 1
     for layer in range(0, panel.tallest + 1, every):
         y = area.bottom() - layer * rise
         painter.setPen(inks.faint)
         painter.drawLine(QLineF(area.left(), y, area.right(), y))
-        label = QRectF(canvas.rect.left(), y - line / 2, 3.3 * line, line)
+        label = QRectF(canvas.rect.left(), y - line / 2, 3.3 * canvas.unit, line)
         canvas.write(label, f"layer {layer}", RIGHT, inks.muted, small=True)
-    base = QRectF(canvas.rect.left(), area.bottom() + 8, 3.3 * line, line)
+    base = QRectF(canvas.rect.left(), area.bottom() + 8, 3.3 * canvas.unit, line)
     canvas.write(base, "antibody", RIGHT, inks.muted, small=True)
 
     width = min(area.width() / max(len(panel.towers), 1), 3 * line)
@@ -119,7 +119,7 @@ def _draw_layers(canvas: Canvas, panel: Layers, colours: Colours) -> None:
         painter.setPen(QPen(inks.text if is_current else colour.darker(150), 1 + is_current))
         painter.setBrush(colour)
         painter.drawEllipse(nodes[-1], large, large)
-        if is_current or width > 0.45 * line * len(str(len(panel.towers))) + 3:
+        if is_current or width > 0.45 * canvas.unit * len(str(len(panel.towers))) + 3:
             label = QRectF(x - 1.5 * line, base.top(), 3 * line, line)
             ink = inks.text if is_current else inks.muted
             canvas.write(label, str(tower.number), Qt.AlignCenter, ink, True, is_current)
@@ -127,7 +127,7 @@ def _draw_layers(canvas: Canvas, panel: Layers, colours: Colours) -> None:
 
 def _draw_chart(canvas: Canvas, panel: Chart, _: Colours) -> None:
     painter, inks, line = canvas.painter, canvas.inks, canvas.line
-    area = canvas.rect.adjusted(2.4 * line, line / 2, -4, -line - 2)
+    area = canvas.rect.adjusted(2.4 * canvas.unit, line / 2, -4, -line - 2)
     everything = np.concatenate([[], *panel.series.values()])
     count = max(len(everything) // len(panel.series), 1)
     low, high = 0.0, 1.0

@@ -96,10 +96,8 @@ class Screen(QWidget):
             self.rules.set_columns([])
             return
         _, conditions, outcome, *_ = columns = rule_columns(catalogue)
-        conditions.width, outcome.width = (
-            8,
-            float(np.clip(outcome.width, 6, 8)),
-        )  # wrap rather than scroll
+        conditions.width = 8  # wrap rather than scroll
+        outcome.width = float(np.clip(outcome.width, 6, 8))
         self.rules.set_columns(columns)
 
     def point_out(self, rules: list[int]) -> None:

@@ -19,6 +19,7 @@ from orangecontrib.rules.review.identity import NO_LABEL
 from orangecontrib.rules.review.outputs import RowNames
 from orangecontrib.rules.review.session import ReviewSession
 from orangecontrib.rules.review.summary import chance_text, decision_text
+from orangecontrib.rules.widgets.shared.cells import width_unit
 from orangecontrib.rules.widgets.shared.figures import tooltip
 from orangecontrib.rules.widgets.shared.inks import Inks, class_colours
 from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
@@ -116,7 +117,7 @@ class QueueView(RowView):
         header.setDefaultAlignment(Qt.AlignLeft | Qt.AlignVCenter)
         header.setSectionsClickable(False)
         for column, (_, width, _) in enumerate(_COLUMNS):
-            self.setColumnWidth(column, round(width * line))
+            self.setColumnWidth(column, round(width * width_unit(self.font())))
 
     def set_rows(self, rows: np.ndarray) -> None:
         index = self.queue.session.index

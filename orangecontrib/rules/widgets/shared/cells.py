@@ -15,7 +15,7 @@ class Canvas:
 
     def __init__(self, painter: QPainter, rect: QRectF, font: QFont, inks: Inks) -> None:
         self.painter, self.rect, self.font, self.inks = painter, rect, font, inks
-        self.line = QFontMetricsF(font).height()
+        self.line, self.unit = QFontMetricsF(font).height(), width_unit(font)
 
     def band(self, height: float, offset: float = 0) -> QRectF:
         top = round(self.rect.center().y() - height / 2 + offset)
@@ -58,7 +58,7 @@ class Canvas:
 class Column:
     """Rules are given by index; the one after the last is the default."""
 
-    width = 5.0  # in heights of a line of text
+    width = 5.0  # in `width_unit`s
     stretches = False
     largest_first = True
 
@@ -77,6 +77,11 @@ class Column:
 
     def paint(self, canvas: Canvas, rule: int) -> None:
         canvas.write(canvas.rect, self.text(rule), RIGHT)
+
+
+def width_unit(font: QFont) -> float:
+    """Two and a half digits. A line's height says little about how wide a font runs."""
+    return 2.5 * QFontMetricsF(font).horizontalAdvance("0")
 
 
 def scaled(font: QFont, factor: float, bold: bool = False) -> QFont:

@@ -19,7 +19,7 @@ from AnyQt.QtCore import (
 from AnyQt.QtGui import QKeySequence, QPainter
 from AnyQt.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QTableView
 
-from orangecontrib.rules.widgets.shared.cells import LEFT, RIGHT, Canvas, Column
+from orangecontrib.rules.widgets.shared.cells import LEFT, RIGHT, Canvas, Column, width_unit
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
 from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
 
@@ -213,16 +213,16 @@ class RuleList(RowView):
         return self.fontMetrics().height() + 2 * MARGIN_Y + 12
 
     def size_columns(self, only_stretching: bool = False) -> None:
-        line, columns = self.fontMetrics().height(), self.rows.columns
+        unit, columns = width_unit(self.font()), self.rows.columns
         self._adjusting = True
         for position, column in enumerate(() if only_stretching else columns):
-            titled = min(0.9 * self.fontMetrics().horizontalAdvance(column.source), 7 * line)
-            self.setColumnWidth(position, round(max(column.width * line, titled + 2 * MARGIN_X)))
+            titled = min(0.9 * self.fontMetrics().horizontalAdvance(column.source), 7 * unit)
+            self.setColumnWidth(position, round(max(column.width * unit, titled + 2 * MARGIN_X)))
         for position, column in enumerate(columns):
             if column.stretches:
                 others = self.horizontalHeader().length() - self.columnWidth(position)
                 room = self.viewport().width() - others
-                self.setColumnWidth(position, max(room, round(column.width * line)))
+                self.setColumnWidth(position, max(room, round(column.width * unit)))
         self._adjusting = False
         self._refit()
 

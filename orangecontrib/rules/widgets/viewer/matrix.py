@@ -14,7 +14,7 @@ from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, columns_of, leaves
 from orangecontrib.rules.core.language.phrasebook import Phrase, Phrasebook
 from orangecontrib.rules.core.wording import counted
-from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled
+from orangecontrib.rules.widgets.shared.cells import RIGHT, Canvas, Column, scaled, width_unit
 from orangecontrib.rules.widgets.shared.inks import Inks, blend
 from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.shared.rule_list import MARGIN_X, Header, RuleList
@@ -160,7 +160,7 @@ class _ColumnHeader(Header):
             title = title[cut:]
         canvas.write(canvas.band(line, -2), title, small=True, bold=True)
         canvas.write(canvas.band(line, line), column.source, RIGHT, canvas.inks.muted, small=True)
-        bar = canvas.band(6, line).adjusted(0, 0, -2 * line, 0)
+        bar = canvas.band(6, line).adjusted(0, 0, -2 * canvas.unit, 0)
         canvas.fill(bar, canvas.inks.muted, 0, importance)
 
 
@@ -216,7 +216,7 @@ class RuleMatrix(RuleList):
             self.set_columns([])
             return
         outcome = self._side.outcome = Outcome(catalogue)
-        width = outcome.width * self.fontMetrics().height()
+        width = outcome.width * width_unit(self.font())
         self._side.setFixedWidth(self._side.gutter(len(catalogue)) + round(width) + 2)
         columns = [
             Ranges(catalogue, n, spans.get(n), outcome.colours) for n in catalogue.importances
@@ -225,12 +225,13 @@ class RuleMatrix(RuleList):
 
     def size_columns(self, only_stretching: bool = False) -> None:
         line, top = self.fontMetrics().height(), self.horizontalHeader()
+        unit = width_unit(self.font())
         # Leave room for a scroll bar, whose coming would otherwise change the layout again.
         room = self.width() - self._side.width() - self.verticalScrollBar().sizeHint().width() - 4
-        share = room / line / max(len(self.rows.columns), 1)
+        share = room / unit / max(len(self.rows.columns), 1)
         has_text = share >= LEAST_WITH_TEXT
         width = min(share, WIDEST) if has_text else min(max(share, NARROWEST), 3.2)
         top.lines = 3.0 if has_text else 7.5
-        top.setDefaultSectionSize(int(width * line))
+        top.setDefaultSectionSize(int(width * unit))
         self._side.setDefaultSectionSize(line + (20 if has_text else 9))
         self.updateGeometries()
