@@ -13,6 +13,7 @@ from Orange.widgets.visualize.utils.plotutils import GraphicsView, PlotItem
 from orangecontrib.rules.evaluation.scoring import Score
 from orangecontrib.rules.widgets.comparison.entries import Entry
 from orangecontrib.rules.widgets.shared.figures import shortened
+from orangecontrib.rules.widgets.shared.inks import blend
 from orangecontrib.rules.widgets.shared.scatter import Caption, Legend, stack
 
 KEY = "● unseen rows, with 95% interval;  ○ training rows (no estimate);  dashes: no rules"
@@ -73,7 +74,7 @@ class SizesView(GraphicsView):
             x += step / 4 * taken.count(x)  # models of one size stand side by side
             taken.append(position(score.n_conditions))
             self._add_marks(score, colour, x, "o")
-            self._add_name(name, x, score)
+            self._add_name(name, x, score, colour)
         heights = [100 * h for _, s, _ in shown for h in (*s.interval, s.training_accuracy)]
         self.plot.setXRange(left, right + step * (n_lines + (n_lines > 0)), padding=0)
         self.plot.setYRange(min(heights, default=0), max(heights, default=100), padding=0.09)
@@ -103,9 +104,9 @@ class SizesView(GraphicsView):
             )
         )
 
-    def _add_name(self, name: str, x: float, score: Score) -> None:
-        colour = self.palette().color(QPalette.Text)
-        label = pg.TextItem(shortened(name, 22), color=colour)
+    def _add_name(self, name: str, x: float, score: Score, colour: QColor) -> None:
+        ink = blend(colour, self.palette().color(QPalette.Text), 0.7)  # it may stand near others
+        label = pg.TextItem(shortened(name, 22), color=ink)
         self.labels.append((label, x, score))
         self.plot.addItem(label, ignoreBounds=True)
 
@@ -125,12 +126,12 @@ class SizesView(GraphicsView):
         for (label, x, score), stem in zip(self.labels, list(taken)):
             size = label.textItem.boundingRect().size()
             middle = pixel(x, score.accuracy).y() - size.height() / 2
-            centre = stem.center().x() - size.width() / 2
+            lefts = stem.center().x() - size.width() / 2, stem.right() - size.width(), stem.left()
+            tops = stem.bottom() + 1, stem.top() - 1 - size.height()
             corners = [
                 QPointF(stem.right() + 1, middle),
                 QPointF(stem.left() - 1 - size.width(), middle),
-                QPointF(centre, stem.bottom() + 1),
-                QPointF(centre, stem.top() - 1 - size.height()),
+                *(QPointF(left, top) for left in lefts for top in tops),
             ]
             spots = [QRectF(corner, size) for corner in corners]
             free = [

@@ -28,11 +28,11 @@ ROW, NAME, RECORDED, PROPOSED, SUSPICION, DECISION, REMARK = range(7)
 # Title, width in lines of text, explanation
 _COLUMNS = (
     ("Row", 3.2, "The row's number in the input."),
-    ("Name", 6, "The row's value in the name column."),
-    ("Recorded", 7, "The class in the input."),
-    ("Proposed", 7, "The class that models which never saw this row would give it instead."),
-    ("Suspicion", 4.5, "The estimated chance that the recorded class is wrong."),
-    ("Decision", 9, "What you have decided."),
+    ("Name", 5.5, "The row's value in the name column."),
+    ("Recorded", 6.5, "The class in the input."),
+    ("Proposed", 6.5, "The class that models which never saw this row would give it instead."),
+    ("Suspicion", 4.2, "The estimated chance that the recorded class is wrong."),
+    ("Decision", 8, "What you have decided."),
     ("Note", 4, "Your note, or what else to know about the row."),
 )
 

@@ -11,6 +11,7 @@ from Orange.widgets.widget import OWWidget
 from orangecontrib.rules.core.model import RuleModel
 
 MAX_RULES = 500
+UNWRAPPED = 30  # characters in a cell
 # Past 2 MB once encoded, the report window shows nothing at all, of any widget.
 MAX_CHARACTERS = 200_000  # of a table or a text
 
@@ -34,7 +35,13 @@ def report_table(
     widget: OWWidget, title: str, titles: Iterable[str], rows: Iterable[Sequence[str]], total: int
 ) -> None:
     """The first `rows` of `total`, as plain text. Orange's own table stops at 100."""
-    report_html_table(widget, title, map(escape, titles), (map(escape, r) for r in rows), total)
+    report_html_table(widget, title, map(escape, titles), (map(text_cell, r) for r in rows), total)
+
+
+def text_cell(text: str) -> str:
+    """Orange wraps no cell, so a long rule would run off the page."""
+    is_long = len(text) > UNWRAPPED
+    return f'<div style="white-space: normal">{escape(text)}</div>' if is_long else escape(text)
 
 
 def report_html_table(
@@ -57,7 +64,9 @@ def report_plot(widget: OWWidget, title: str = "") -> None:
     """The widget's `graph`."""
     widget.grab()  # a plot is laid out only once it is drawn, which a closed window never was
     QApplication.sendPostedEvents(None, QEvent.LayoutRequest)
+    widget.report_html += '<style>.fitted img {max-width: 100%}</style><div class="fitted">'
     widget.report_plot(title, widget.graph)
+    widget.report_html += "</div>"
 
 
 def report_text(widget: OWWidget, title: str, text: str) -> None:

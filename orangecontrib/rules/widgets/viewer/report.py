@@ -12,6 +12,7 @@ from orangecontrib.rules.widgets.shared.reports import (
     MAX_CHARACTERS,
     report_html_table,
     report_items,
+    text_cell,
 )
 from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.viewer.case_page import CasePage, class_chip
@@ -62,8 +63,7 @@ def _cell(column: Column, rule: int, inks: Inks) -> str:
     text = column.text(rule)
     if isinstance(column, Outcome):
         return class_chip(text, column.colours[column.keys[rule]], inks)
-    style = "white-space:normal"
-    return f'<div style="{style}">{escape(text)}</div>' if column.stretches else escape(text)
+    return text_cell(text)
 
 
 def _paper_inks() -> Inks:
