@@ -2,7 +2,8 @@
 
     python -m benchmarks.accuracy FOLDER [--groups small wide large] [--learners ensemble ...]
 
-Five stratified folds. Scores are means over a group's tables, and sizes geometric means.
+Five stratified folds. Scores are means over the seeds and a group's tables; sizes are geometric
+means over the tables.
 """
 
 import argparse
@@ -53,11 +54,13 @@ def main() -> None:
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=["small"])
     parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=list(LEARNERS)[:4])
     parser.add_argument("--skip", nargs="+", default=[], help="tables whose names start so")
-    parser.add_argument("--seed", type=int, default=0, help="of the folds")
+    parser.add_argument("--seed", type=int, nargs="+", default=[0], help="of the folds")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     rows = {
-        (name, group, table): measure(LEARNERS[name], data, args.seed)
+        (name, group, table): pd.DataFrame(
+            measure(LEARNERS[name], data, seed) for seed in args.seed
+        ).mean()
         for group, table, data in load_tables(args.folder, None)
         if group in args.groups and not table.startswith(tuple(args.skip))
         for name in args.learners

@@ -287,7 +287,7 @@ def test_names_stay_text_and_the_report_is_complete(bench, viewer):
     report = bench.report(viewer)
     assert "<b>bold" not in report and "&lt;b&gt;bold" in report
     n_rules = len(to_rules(model).rules)
-    assert n_rules > 100 and report.count('normal">IF ') == n_rules
+    assert n_rules > 100 and report.count(">IF ") == n_rules
     viewer.panel.filters.text.clear()
     assert "<b>bold" in viewer.panel.cases.page.toPlainText()
     view = viewer.panel.matrix
@@ -299,7 +299,7 @@ def test_names_stay_text_and_the_report_is_complete(bench, viewer):
 def test_the_report_of_many_rules_fits_the_report_window(bench, viewer):
     bench.send(viewer, model=random_model(0, Decision.VOTE, make_domain(), 5000), data=None)
     report = bench.report(viewer)
-    shown = report.count('normal">IF ')
+    shown = report.count(">IF ")
     assert shown > 200 and f"The first {shown} of 5,001 rows" in report
     assert len(quote(report)) < 500_000  # of the 2 MB that Qt WebEngine takes
 
