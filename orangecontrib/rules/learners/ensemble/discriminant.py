@@ -1,4 +1,4 @@
-"""A regularised linear discriminant (Friedman, 1989), as a second teacher beside the pool."""
+"""A linear discriminant with a shrunken covariance, as a second teacher beside the pool."""
 
 import numpy as np
 from scipy.special import softmax
