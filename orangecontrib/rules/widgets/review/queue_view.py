@@ -25,7 +25,7 @@ from orangecontrib.rules.widgets.shared.inks import Inks, class_colours
 from orangecontrib.rules.widgets.shared.row_view import ROOT, RowView
 
 ROW, NAME, RECORDED, PROPOSED, SUSPICION, DECISION, REMARK = range(7)
-# Title, width in lines of text, explanation
+# Title, width in `width_unit`s, explanation
 _COLUMNS = (
     ("Row", 3.2, "The row's number in the input."),
     ("Name", 5.5, "The row's value in the name column."),

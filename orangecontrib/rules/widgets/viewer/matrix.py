@@ -20,7 +20,7 @@ from orangecontrib.rules.widgets.shared.rule_cells import Outcome
 from orangecontrib.rules.widgets.shared.rule_list import MARGIN_X, Header, RuleList
 
 MOST_SEGMENTS = 12  # categories that are drawn one by one
-# Columns share the window's width, in heights of a line; narrow ones have bars but no text.
+# Columns share the window's width, in `width_unit`s; narrow ones have bars but no text.
 NARROWEST, LEAST_WITH_TEXT, WIDEST = 1.8, 4.3, 8.0
 
 
