@@ -115,8 +115,9 @@ def test_neither_data_nor_learner_is_changed(learner, heart):
     assert {learner: 1}[learner] == 1
 
 
-def test_progress_rises_and_cancels(learner, heart):
-    seen = []
+@pytest.mark.parametrize("n_jobs", [1, 16])
+def test_progress_rises_and_cancels(make, heart, n_jobs):
+    learner, seen = make(n_jobs=n_jobs), []
     learner(heart, lambda fraction, *_: seen.append(fraction))
     assert seen == sorted(seen)
     assert seen[-1] == 1

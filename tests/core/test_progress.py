@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import threading
+import time
 
 import numba
 import pytest
@@ -19,7 +21,7 @@ def test_parts_share_their_stretch():
 
 
 def test_threads_keep_the_order():
-    assert map_in_threads(lambda x: x * x, range(50), 3) == [x * x for x in range(50)]
+    assert map_in_threads(lambda x, _: x * x, range(50), 3) == [x * x for x in range(50)]
 
 
 def test_cancelling_reaches_the_caller():
@@ -27,7 +29,63 @@ def test_cancelling_reaches_the_caller():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        map_in_threads(abs, range(10_000_000), 2, Progress(cancel))
+        map_in_threads(lambda x, _: x, range(1_000_000), 2, Progress(cancel))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 16])
+def test_the_caller_alone_reports_and_always_has_work_to_report(n_jobs):
+    seen = []
+
+    def hear(fraction):
+        seen.append((fraction, threading.get_ident()))
+
+    map_in_threads(lambda _, progress: progress(0.5), range(4), n_jobs, Progress(hear))
+    fractions, threads = zip(*seen)
+    assert set(threads) == {threading.get_ident()}
+    assert list(fractions) == sorted(fractions)
+    assert any(0 < fraction < 1 for fraction in fractions)
+
+
+def test_a_caller_that_waits_for_others_still_reports_and_cancels():
+    idle, stopped = threading.Event(), threading.Event()
+
+    def work(item, progress):
+        if item == "long":
+            assert idle.wait(30)
+            try:
+                for _ in range(3000):
+                    progress(0.5)
+                    time.sleep(0.01)
+            except Cancelled:
+                stopped.set()
+                raise
+
+    def cancel(fraction):
+        if fraction == 0.5:
+            idle.set()
+        elif fraction == 0.75:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        map_in_threads(work, ["short", "long"], 2, Progress(cancel))
+    assert stopped.is_set()
+
+
+@pytest.mark.parametrize("failing", [0, 2])
+def test_a_failure_stops_all_threads_and_is_the_error_raised(failing):
+    finished = []
+
+    def work(item, progress):
+        if item == failing:
+            raise ValueError("the cause")
+        for _ in range(3000):
+            progress(0.5)
+            time.sleep(0.01)
+        finished.append(item)
+
+    with pytest.raises(ValueError, match="the cause"):
+        map_in_threads(work, range(3), 3)
+    assert not finished
 
 
 def test_compilation_is_announced_once():

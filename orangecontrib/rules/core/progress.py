@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -13,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 COMPILING = "Compiling (first run only)..."
+POLL_SECONDS = 0.05  # how often a waiting thread asks whether to go on
 
 
 class Cancelled(BaseException):
@@ -34,24 +37,6 @@ class Progress:
 
     def part(self, start: float, end: float) -> "Progress":
         return Progress(self.callback, self._position(start), self._position(end))
-
-    def from_any_thread(self) -> "Progress":
-        """For work in several threads: only this one reports, and all stop when it is cancelled."""
-        if self.callback is None:
-            return self
-        owner, cancelled = threading.get_ident(), threading.Event()
-
-        def relay(*report: Any) -> None:
-            if cancelled.is_set():
-                raise Cancelled
-            if threading.get_ident() == owner:
-                try:
-                    self(*report)
-                except BaseException:
-                    cancelled.set()
-                    raise
-
-        return Progress(relay)
 
     def _position(self, fraction: float) -> float:
         return self.start + (self.end - self.start) * min(max(fraction, 0.0), 1.0)
@@ -88,35 +73,72 @@ def thread_count(n_jobs: int | None) -> int:
     return n_jobs if n_jobs is not None and n_jobs > 0 else cpu_count()
 
 
+class Tally:
+    """Sums the progress of jobs that run side by side, and stops them once it is closed."""
+
+    def __init__(self, progress: Progress, n_jobs: int) -> None:
+        self.closed = False
+        self._progress = progress
+        self._done, self._total = [0.0] * n_jobs, 0.0
+        self._lock = threading.Lock()
+
+    def report(self, index: int, fraction: float, _status: str = "") -> None:
+        with self._lock:
+            if self.closed:
+                raise Cancelled
+            if fraction > self._done[index]:
+                self._total += fraction - self._done[index]
+                self._done[index] = fraction
+            self._progress(round(self._total / len(self._done), 9))
+
+
 def map_in_threads(
-    work: Callable[[Item], Result],
+    work: Callable[[Item, Progress], Result],
     items: Sequence[Item],
     n_jobs: int | None = None,
     progress: Progress = SILENT,
 ) -> list[Result]:
-    """Results in the order of `items`. The calling thread works too, and reports progress."""
+    """`work(item, progress)` for each item, in order. The calling thread works too.
+
+    It alone calls `progress`, also while it waits for the others. A failure stops them all.
+    """
+    if not len(items):
+        return []
+    n_threads = min(thread_count(n_jobs), len(items)) if len(items) > 1 else 1
+    caller = threading.get_ident()
+
+    def relay(fraction: float) -> None:
+        if threading.get_ident() == caller:
+            progress(fraction)
+
+    tally = Tally(Progress(relay), len(items))
     results: list[Any] = [None] * len(items)
-    queue = iter(range(len(items)))
-    failed = threading.Event()
+    queue = iter(range(n_threads, len(items)))
+    failures: list[BaseException] = []
 
-    def drain(report: Progress) -> None:
+    @contextmanager
+    def stopping_all() -> Iterator[None]:
         try:
-            for index in queue:
-                if failed.is_set():
-                    return
-                report(index / len(items))
-                results[index] = work(items[index])
-        except BaseException:
-            failed.set()
-            raise
+            yield
+        except BaseException as failure:
+            failures.append(failure)  # before those that closing causes
+            tally.closed = True
 
-    n_helpers = min(thread_count(n_jobs), len(items)) - 1 if len(items) > 1 else 0
-    if n_helpers < 1:
-        drain(progress)
-        return results
-    with ThreadPoolExecutor(n_helpers) as pool:
-        helpers = [pool.submit(drain, SILENT) for _ in range(n_helpers)]
-        drain(progress)
-        for helper in helpers:
-            helper.result()
+    def drain(first: int) -> None:
+        with stopping_all():
+            for index in chain([first], queue):
+                tally.report(index, 0)
+                results[index] = work(items[index], Progress(partial(tally.report, index)))
+                tally.report(index, 1)
+
+    with ThreadPoolExecutor(n_threads) as pool, stopping_all():
+        helpers = [pool.submit(drain, first) for first in range(1, n_threads)]
+        drain(0)
+        while wait(helpers, POLL_SECONDS).not_done:
+            tally.report(0, 1)
+    if failures:
+        try:
+            raise failures[0]
+        finally:
+            failures.clear()  # their tracebacks would keep the work's arrays alive in a cycle
     return results

@@ -1,13 +1,12 @@
 """Working through folds and resamples with joblib, with progress and cancelling."""
 
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
 from Orange.data import Table
 
-from orangecontrib.rules.core.progress import SILENT, Cancelled, Progress, thread_count
+from orangecontrib.rules.core.progress import SILENT, Progress, Tally, thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,7 +26,7 @@ def map_jobs(
     progress: Progress = SILENT,
 ) -> list[Result]:
     """`work(item, progress)` for each item: in threads, unless joblib is given another backend."""
-    tally = _Tally(progress, len(items))
+    tally = Tally(progress, len(items))
     parallel = Parallel(thread_count(n_jobs), prefer="threads", return_as="generator")
     parts = [
         SILENT if progress.callback is None else Progress(_Share(tally, index))
@@ -43,27 +42,10 @@ def map_jobs(
     return results
 
 
-class _Tally:
-    """Sums the progress of jobs that run side by side, and stops those left after a failure."""
-
-    def __init__(self, progress: Progress, n_jobs: int) -> None:
-        self.closed = False
-        self._progress = progress
-        self._done = [0.0] * n_jobs
-        self._lock = threading.Lock()
-
-    def report(self, index: int, fraction: float) -> None:
-        with self._lock:
-            if self.closed:
-                raise Cancelled
-            self._done[index] = max(self._done[index], fraction)
-            self._progress(sum(self._done) / len(self._done))
-
-
 class _Share:
     """One job's line to the tally. A copy that is sent to another process reports nothing."""
 
-    def __init__(self, tally: _Tally | None = None, index: int = 0) -> None:
+    def __init__(self, tally: Tally | None = None, index: int = 0) -> None:
         self._tally, self._index = tally, index
 
     def __call__(self, fraction: float, _status: str = "") -> None:

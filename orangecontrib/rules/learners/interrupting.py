@@ -7,11 +7,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TypeVar
 
-from orangecontrib.rules.core.progress import Cancelled, Progress
+from orangecontrib.rules.core.progress import POLL_SECONDS, Cancelled, Progress
 
 Result = TypeVar("Result")
 
-POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0  # abandoned work that ends this soon is left to end by itself
 
 

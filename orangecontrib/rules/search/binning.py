@@ -43,7 +43,7 @@ def bin_table(
     sources, notes = screen_columns(X, rows, allowed, preferred, y, w, progress.part(0, 0.3))
     columns = _Columns(domain, sources, y, w, knowledge)
     map_in_threads(
-        lambda block: columns.fill(block, _read(X, rows, sources[block])),
+        lambda block, _: columns.fill(block, _read(X, rows, sources[block])),
         column_blocks(len(sources), len(rows)),
         n_jobs if len(sources) * len(rows) > THREADED_CELLS else 1,
         progress.part(0.3, 0.9),

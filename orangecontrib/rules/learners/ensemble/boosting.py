@@ -100,19 +100,15 @@ def boost(
     runs = [numbers[i : i + settings.restart_every] for i in numbers[:: settings.restart_every]]
     seeds = seed.spawn(len(runs))
     large = binned.n_rows * booster.subspaces.width > THREADED_WORK and watch is None
-    finished = 0
 
-    def grow_run(index: int) -> list[Member]:
-        nonlocal finished
-        members = []
-        for member in booster.run(runs[index], np.random.default_rng(seeds[index])):
-            finished += 1
-            ticker(finished / settings.n_trees)
+    def grow_run(index: int, progress: Progress) -> list[Member]:
+        members, rng = [], np.random.default_rng(seeds[index])
+        for finished, member in enumerate(booster.run(runs[index], rng), 1):
+            progress(finished / len(runs[index]))
             members += [member] if member else []
         return members
 
-    ticker = progress.from_any_thread()
-    grown = map_in_threads(grow_run, range(len(runs)), n_jobs if large else 1)
+    grown = map_in_threads(grow_run, range(len(runs)), n_jobs if large else 1, progress)
     return [member for run in grown for member in run]
 
 

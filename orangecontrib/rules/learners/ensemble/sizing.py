@@ -61,18 +61,12 @@ def validate(
     held = held[held.any(axis=1) & (held < binned.w).any(axis=1)]
     if not len(held):
         return Validation(0, np.full(cap + 1, np.nan), np.nan, 0)
-    ticker, done = progress.from_any_thread(), np.zeros(len(held))
 
-    def run(fold: int) -> _Fold:
-        def report(fraction: float, *_: str) -> None:
-            done[fold] = fraction
-            ticker(done.mean())
-
-        own = Progress(report if progress.callback else None)
+    def run(fold: int, own: Progress) -> _Fold:
         jobs = n_jobs if len(held) == 1 else 1
         return _run_fold(binned, held[fold], settings, cap, kept, seeds[fold], jobs, own, with_pool)
 
-    folds = map_in_threads(run, range(len(held)), n_jobs)
+    folds = map_in_threads(run, range(len(held)), n_jobs, progress)
     n_rows = float(held.sum())
     accuracy = sum(fold.right for fold in folds) / n_rows
     pool_accuracy = sum(fold.pool_right for fold in folds) / n_rows

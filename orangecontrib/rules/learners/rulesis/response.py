@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
+from orangecontrib.rules.core.progress import Progress, map_in_threads, thread_count
 from orangecontrib.rules.learners.rulesis import response_kernels as kernels
-from orangecontrib.rules.learners.rulesis.compartments import CAPACITY, compartments
+from orangecontrib.rules.learners.rulesis.compartments import compartments
 from orangecontrib.rules.learners.rulesis.fingerprints import fingerprint
 from orangecontrib.rules.learners.rulesis.network import UNBOUND, Network
 
 TURN_CELLS = 1 << 26  # comparisons, at worst, between two chances to cancel
+OPEN_CELLS = 1 << 22  # in the compartments that are worked on at once, at about 40 bytes each
 LARGEST = kernels.UNKNOWN / 4  # so that no gap overflows
 
 
@@ -105,7 +106,7 @@ def respond(
     queue = queue[np.argsort(marks, kind="stable")]
     odds = tolerated_odds(network, tolerance)
 
-    def settle(rows: np.ndarray, progress: Progress = SILENT) -> None:
+    def settle(rows: np.ndarray, progress: Progress) -> None:
         response = Response(network, rows)
         if narrate is not None:
             narrate(response, odds)
@@ -115,14 +116,6 @@ def respond(
         response.store(state)
 
     parts = compartments(network, queue, progress.part(0.05, 0.15))
-    longest = max(map(len, parts), default=0)
-    if (
-        narrate is None
-        and longest <= 2 * CAPACITY
-        and longest**2 * len(network.columns) < 8 * TURN_CELLS
-    ):
-        map_in_threads(settle, parts, n_jobs, progress.part(0.15, 1))
-    else:  # in this thread, where each can be cancelled midway
-        ends = np.linspace(0.15, 1, len(parts) + 1)
-        for rows, start, end in zip(parts, ends, ends[1:]):
-            settle(rows, progress.part(start, end))
+    cells = max(map(len, parts), default=0) * len(network.columns)
+    affordable = max(OPEN_CELLS // max(cells, 1), 1) if narrate is None else 1
+    map_in_threads(settle, parts, min(thread_count(n_jobs), affordable), progress.part(0.15, 1))
