@@ -50,7 +50,7 @@ def test_the_contract_on_bundled_data(bench, iris, heart, tmp_path):
     in_orange.test_save_and_load_model(bench, learner, heart, tmp_path)
     promises.test_text_is_the_model(learner, "heart_disease")
     promises.test_neither_data_nor_learner_is_changed(learner, heart)
-    promises.test_progress_rises_and_cancels(learner, heart)
+    promises.test_progress_rises_and_cancels(lambda n_jobs: learner, heart, 1)
 
 
 def test_rules_keep_their_order_and_class_against_the_data():
