@@ -309,3 +309,11 @@ class TestGuidance:
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         Ensemble(**wrong)(Table("iris"))
+
+
+def test_paths_traced_in_batches_give_the_same_rules(monkeypatch, heart):
+    learner = Ensemble(condense=False, n_trees=20, n_jobs=3)
+    at_once = learner(heart).rules
+    assert len(at_once) > 200
+    monkeypatch.setattr("orangecontrib.rules.learners.ensemble.pool.TRACED_AT_ONCE", 37)
+    assert learner(heart).rules == at_once

@@ -50,6 +50,7 @@ class Ensemble:
         self.leftovers: LeftoversFound | None = None
         self._arbiter: NeighbourVote | None = None
         self._stages: list[Stage] = []
+        self._n_jobs = learner.n_jobs
         settings, n_jobs, progress = learner.pool_settings(), learner.n_jobs, fit.progress
         seeds = np.random.SeedSequence(learner.random_state).spawn(3)
         listening = fit.observer is not None
@@ -114,7 +115,7 @@ class Ensemble:
 
     def _pool_model(self, n_trees: int | None = None) -> RuleModel:
         pool = replace(self._pool, members=self._pool.members[:n_trees])
-        return pool_model(pool, self._binned, self.data, self._kept)
+        return pool_model(pool, self._binned, self.data, self._kept, self._n_jobs)
 
     def _pool_predictions(self, progress: Progress) -> np.ndarray:
         """For the table's rows. The trees are quicker than their rules, where they alone decide."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from orangecontrib.rules.core.progress import SILENT, Progress
+from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
 from orangecontrib.rules.core.rules import gather_spans
 from orangecontrib.rules.learners.ensemble.boosting import (
     BACKED,
@@ -30,6 +30,8 @@ from orangecontrib.rules.search.binned import (
     Binned,
 )
 from orangecontrib.rules.search.trees import CHILD, FIELDS, LABEL, PARENT, TEST, TreeGrower, route
+
+TRACED_AT_ONCE = 1 << 13  # paths; fewer are not worth a thread
 
 
 class Paths(NamedTuple):
@@ -110,7 +112,15 @@ class Pool:
         weights[nodes] = says[nodes] * rarity[self.forest[nodes, LABEL]] / self.summary[nodes, ROWS]
         return weights
 
-    def paths(self, nodes: np.ndarray) -> Paths:
+    def paths(self, nodes: np.ndarray, n_jobs: int | None = 1) -> Paths:
+        if len(nodes) <= TRACED_AT_ONCE:
+            return self._trace(nodes)
+        batches = np.array_split(nodes, len(nodes) // TRACED_AT_ONCE + 1)
+        starts, *rest = zip(*map_in_threads(lambda batch, _: self._trace(batch), batches, n_jobs))
+        lengths = np.concatenate([np.diff(batch) for batch in starts])
+        return Paths(np.append(0, lengths.cumsum()), *map(np.concatenate, rest))
+
+    def _trace(self, nodes: np.ndarray) -> Paths:
         from orangecontrib.rules.search.path_kernels import trace_paths
 
         paths = Paths(

@@ -1,8 +1,9 @@
 """The pool as a model whose rules vote."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
+from operator import and_
 
 import numpy as np
 import pandas as pd
@@ -30,9 +31,11 @@ from orangecontrib.rules.search.trees import LABEL
 WEIGHT_DIGITS = 3
 
 
-def pool_model(pool: Pool, binned: Binned, data: Table, kept: RuleModel | None) -> RuleModel:
+def pool_model(
+    pool: Pool, binned: Binned, data: Table, kept: RuleModel | None, n_jobs: int | None
+) -> RuleModel:
     """`binned` is all of `data`. A pool that grew on a sample keeps the sample's counts."""
-    rules = _rule_table(pool)
+    rules = _rule_table(pool, n_jobs)
     if kept is not None:
         rules = _with_kept_rules(rules, kept, data, sum(member.say for member in pool.members))
     prior = binned.widen(binned.class_weights()).round(COUNT_DECIMALS)
@@ -67,10 +70,10 @@ def _has_blank_matches(rules: RuleTable, binned: Binned) -> bool:
     return bool((binned.codes[used] == MISSING).all(axis=0).any())
 
 
-def _rule_table(pool: Pool) -> RuleTable:
+def _rule_table(pool: Pool, n_jobs: int | None) -> RuleTable:
     binned = pool.binned
     leaves = np.flatnonzero(pool.weights)
-    paths = pool.paths(leaves)
+    paths = pool.paths(leaves, n_jobs)
     _, first, same = np.unique(paths.hashes + pool.forest[leaves, LABEL], True, True)
     weights = np.bincount(same, pool.weights[leaves], len(first))  # equal rules vote as one
     sizes = pool.summary[leaves[first], ROWS]
@@ -112,7 +115,7 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
         keys = np.add.reduceat(mixed ^ mixed >> 32, groups[:-1])
     else:
         keys = tests
-    numbers, distinct = pd.factorize(keys)
+    numbers, distinct = pd.factorize(keys, size_hint=1 << 12)  # few; a small table is quick
     example = np.empty(len(distinct), dtype=np.int64)
     example[numbers] = np.arange(len(keys))
 
@@ -120,12 +123,16 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
     listed, single = tests[positions].tolist(), cache(binned.condition)
 
     @cache
-    def allowed(test: int) -> frozenset[str]:
-        return frozenset(single(test).categories(binned.variable(test >> COLUMN_SHIFT).values))
+    def allowed(test: int) -> int:
+        """A bit for each of the column's categories."""
+        values = binned.variable(test >> COLUMN_SHIFT).values
+        chosen = single(test).categories(values)
+        return sum(1 << index for index, value in enumerate(values) if value in chosen)
 
     @cache
-    def number_of_set(column: int, chosen: frozenset[str]) -> int:
+    def number_of_set(column: int, bits: int) -> int:
         variable = binned.variable(column)
+        chosen = [value for index, value in enumerate(variable.values) if bits >> index & 1]
         term = category_condition(variable.name, chosen, variable.values)
         return merged.setdefault(term, len(merged))
 
@@ -134,7 +141,7 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
         merged.setdefault(single(listed[start]), len(merged))
         if end == start + 1
         else number_of_set(
-            listed[start] >> COLUMN_SHIFT, frozenset.intersection(*map(allowed, listed[start:end]))
+            listed[start] >> COLUMN_SHIFT, reduce(and_, map(allowed, listed[start:end]))
         )
         for start, end in pairwise(ends.tolist())
     ]
