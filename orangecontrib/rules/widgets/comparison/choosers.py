@@ -26,7 +26,7 @@ class Listed(NamedTuple):
 
 class PairChooser:
     def __init__(self, box: QWidget, on_choice: Callable[[], None]) -> None:
-        self.combos = add_combos(box, ("Model A:", "Model B:"), on_choice)
+        self.combos = add_combos(box, ("Model A:", "Model B:"), on_choice, wide=True)
 
     @property
     def names(self) -> list[str]:

@@ -14,9 +14,12 @@ from orangecontrib.rules.widgets.shared.row_view import ROOT
 
 
 def add_combos(
-    box: QWidget, labels: Sequence[str], on_choice: Callable[[], None]
+    box: QWidget, labels: Sequence[str], on_choice: Callable[[], None], wide: bool = False
 ) -> list[QComboBox]:
+    """With `wide`, each stands below its label, which leaves room for long names."""
     form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+    if wide:
+        form.setRowWrapPolicy(QFormLayout.WrapAllRows)
     box.layout().addLayout(form)
     combos = []
     for label in labels:
