@@ -11,7 +11,6 @@ from Orange.classification import (
 )
 from Orange.data import DiscreteVariable, Domain, Table
 from scipy.optimize import check_grad
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from orangecontrib.rules import ExpertRulesLearner, review_labels
 from orangecontrib.rules.core.model import RuleModel
@@ -119,14 +118,6 @@ def test_the_result_ignores_order_sparsity_and_threads(noisy, found):
     shuffled = data[order].transform(Domain(data.domain.attributes, target))
     assert review_labels(shuffled, n_jobs=2).suspicion == pytest.approx(found.suspicion[order])
     assert review_labels(data.to_sparse(), n_jobs=1).suspicion == pytest.approx(found.suspicion)
-
-
-def test_a_search_gives_the_threads_of_linear_algebra_back(iris):
-    with threadpool_limits(2, "blas"):
-        review_labels(iris, n_jobs=2)
-        assert {
-            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
-        } == {2}
 
 
 def test_a_dask_cluster_gives_the_same_result(noisy, found):

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 from Orange.data import Table
 
+from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.progress import SILENT, Progress, Tally, thread_count
 
 Item = TypeVar("Item")
@@ -34,9 +35,10 @@ def map_jobs(
     ]
     results = []
     try:
-        for index, result in enumerate(parallel(map(delayed(work), items, parts))):
-            results.append(result)
-            tally.report(index, 1.0)
+        with SERIAL_BLAS:
+            for index, result in enumerate(parallel(map(delayed(work), items, parts))):
+                results.append(result)
+                tally.report(index, 1.0)
     finally:
         tally.closed = True
     return results

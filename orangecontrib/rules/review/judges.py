@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 from Orange.base import Learner
 
-from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.evaluation.jobs import fold_threads, map_jobs
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings
@@ -47,8 +46,7 @@ def held_out_scores(
         folds = docket.folds(n_folds, seed)
         work = partial(_ask_learner, docket, folds, learner)
     n_threads = fold_threads(docket.data, n_jobs)
-    with SERIAL_BLAS:
-        answers = map_jobs(work, range(n_folds), n_threads, progress.part(0.2, 1))
+    answers = map_jobs(work, range(n_folds), n_threads, progress.part(0.2, 1))
     scores = np.empty((len(answers[0]), n_rows, len(docket.classes)), dtype=np.float32)
     for fold, answer in enumerate(answers):
         scores[:, folds == fold] = answer

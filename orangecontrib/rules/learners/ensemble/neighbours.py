@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
+from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.decision import Verdict
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.tables import dense, sample_rows
@@ -94,7 +95,8 @@ def nearest(
     for start in range(0, len(queries), QUERY_BLOCK):
         progress(start / len(queries))
         block = slice(start, start + QUERY_BLOCK)
-        distances[block], found[block] = index.kneighbors(queries[block])
+        with SERIAL_BLAS:
+            distances[block], found[block] = index.kneighbors(queries[block])
     return distances, found
 
 
