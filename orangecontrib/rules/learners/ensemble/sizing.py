@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.progress import Progress, map_in_threads
 from orangecontrib.rules.learners.ensemble.boosting import PoolSettings, class_balance
 from orangecontrib.rules.learners.ensemble.condensing import MAX_SAMPLE, Condenser, Kept
@@ -66,7 +67,8 @@ def validate(
         jobs = n_jobs if len(held) == 1 else 1
         return _run_fold(binned, held[fold], settings, cap, kept, seeds[fold], jobs, own, with_pool)
 
-    folds = map_in_threads(run, range(len(held)), n_jobs, progress)
+    with SERIAL_BLAS:  # once for all folds, which is quicker than once for each
+        folds = map_in_threads(run, range(len(held)), n_jobs, progress)
     n_rows = float(held.sum())
     accuracy = sum(fold.right for fold in folds) / n_rows
     pool_accuracy = sum(fold.pool_right for fold in folds) / n_rows
