@@ -1,9 +1,8 @@
 """The pool as a model whose rules vote."""
 
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from itertools import pairwise
-from operator import and_
 
 import numpy as np
 import pandas as pd
@@ -123,16 +122,12 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
     listed, single = tests[positions].tolist(), cache(binned.condition)
 
     @cache
-    def allowed(test: int) -> int:
-        """A bit for each of the column's categories."""
-        values = binned.variable(test >> COLUMN_SHIFT).values
-        chosen = single(test).categories(values)
-        return sum(1 << index for index, value in enumerate(values) if value in chosen)
+    def allowed(test: int) -> frozenset[str]:
+        return frozenset(single(test).categories(binned.variable(test >> COLUMN_SHIFT).values))
 
     @cache
-    def number_of_set(column: int, bits: int) -> int:
+    def number_of_set(column: int, chosen: frozenset[str]) -> int:
         variable = binned.variable(column)
-        chosen = [value for index, value in enumerate(variable.values) if bits >> index & 1]
         term = category_condition(variable.name, chosen, variable.values)
         return merged.setdefault(term, len(merged))
 
@@ -141,7 +136,7 @@ def _terms(binned: Binned, paths: Paths) -> tuple[tuple, np.ndarray, np.ndarray]
         merged.setdefault(single(listed[start]), len(merged))
         if end == start + 1
         else number_of_set(
-            listed[start] >> COLUMN_SHIFT, reduce(and_, map(allowed, listed[start:end]))
+            listed[start] >> COLUMN_SHIFT, frozenset.intersection(*map(allowed, listed[start:end]))
         )
         for start, end in pairwise(ends.tolist())
     ]
