@@ -39,6 +39,10 @@ for _ in range(3):
     review_labels(genes, n_jobs=3)
     map_jobs(lambda *_: KNNLearner()(genes)(genes), range(8), 4)
     assert threads() == {2}
+with threadpool_limits(3, "blas"):  # the caller's own limit
+    review_labels(genes, n_jobs=2)
+    assert threads() == {3}
+assert threads() == {2}
 """
 
 
