@@ -240,7 +240,7 @@ def training_evidence(model: RuleSet) -> Evidence:
     >>> training_evidence(model).precision.tolist()  # the rule, and the default rule
     [1.0, 0.5]
     """
-    counts = np.pad(model.training_counts, ((0, 0), (0, 1)))
+    counts = np.column_stack([model.training_counts, np.zeros(len(model.rules) + 1)])
     evidence = Evidence(
         claimed_classes(model),
         counts,

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 import numpy as np
-from Orange.data import Table, Variable
+from Orange.data import DiscreteVariable, Table, Variable
 
 from orangecontrib.rules.core.tables import by_rows, column_blocks, dense, read_cells
 
@@ -35,7 +35,7 @@ def may_name_cases(variable: Variable) -> bool:
 
 
 def are_whole(values: np.ndarray) -> bool:
-    return bool(((values == np.rint(values)) | np.isnan(values)).all())
+    return not np.count_nonzero(np.floor(values) < values)
 
 
 def is_computed(variable: Variable) -> bool:
@@ -53,29 +53,30 @@ def find_identifiers(data: Table, rows: np.ndarray) -> list[str]:
     if len(rows) < LEAST_ROWS:
         return []
     X, features = by_rows(data.X), data.domain.attributes
-    first = np.sort(dense(X[rows[:PROBED_ROWS]]), axis=0)
+    first = dense(X[rows[:PROBED_ROWS]])
     # A quick look spares most columns the test. Scaled numbers need it whatever they look like.
-    is_whole = ((first == np.rint(first)) & (first >= 0) | np.isnan(first)).all(axis=0)
-    may_be = is_whole & ((first[1:] > first[:-1]).sum(axis=0) >= PROBED_ROWS // 3)
+    may_be = ~((np.floor(first) < first) | (first < 0)).any(axis=0)
+    ordered = np.sort(first[:, may_be], axis=0)
+    may_be[may_be] = (ordered[1:] > ordered[:-1]).sum(axis=0) >= PROBED_ROWS // 3
     if features and features[0].compute_value is not None:
         may_be[:] = True
     found = []
-    for block in column_blocks(len(columns := np.flatnonzero(may_be)), len(rows)):
+    for block in column_blocks(len(columns := may_be.nonzero()[0]), len(rows)):
         variables = [features[column] for column in columns[block].tolist()]
         values = np.sort(read_cells(X, rows, columns[block]).T, axis=1)
-        gaps = np.diff(values, axis=1)
+        gaps = values[:, 1:] - values[:, :-1]
         n_known, n_distinct = (~np.isnan(values)).sum(axis=1), 1 + (gaps > 0).sum(axis=1)
         many = n_distinct >= np.maximum(LEAST_ROWS, n_known / 2)
         unique = (n_distinct >= DISTINCT * n_known).tolist()
         # A table's only feature is there to be used, unless its name says otherwise.
         close = (_are_consecutive(gaps) & (len(features) > 1)).tolist()
-        for at in np.flatnonzero(many).tolist():
+        for at in many.nonzero()[0].tolist():
             variable, steps, is_close = variables[at], gaps[at], close[at]
             while (source := getattr(step := variable.compute_value, "variable", None)) is not None:
                 variable, steps = source, (steps / getattr(step, "factor", 1.0)).round(6)
                 is_close = len(features) > 1 and bool(_are_consecutive(steps))
             counts_rows = unique[at] and (is_close or is_identifier_name(variable.name))
-            if variables[at].is_discrete or (
+            if isinstance(variables[at], DiscreteVariable) or (
                 counts_rows and not variable.is_time and are_whole(steps)
             ):
                 found.append(variables[at].name)

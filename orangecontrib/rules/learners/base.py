@@ -277,7 +277,10 @@ def _never_predicted(model: RuleModel, dataset: Dataset) -> list[Note]:
         predicted = model.decide(dataset.table).values[dataset.rows]
     else:
         predicted = model.outcomes.actions
-    if not (never := np.setdiff1d(np.flatnonzero(model.prior), predicted).tolist()):
+    times = np.bincount(predicted, minlength=len(model.prior)).tolist()
+    if not (
+        never := [index for index, rows in enumerate(model.prior) if rows and not times[index]]
+    ):
         return []
     names = listing([quoted(model.rules.classes[index]) for index in never[:3]], len(never))
     if model.policy is not None:

@@ -12,7 +12,7 @@ from orangecontrib.rules.core.wording import some_names
 
 GIVEN_AWAY = 0.99  # of the errors of guessing, the share that a column alone must remove
 LEAST_ROWS, CHECKED_ROWS, CHECKED_COLUMNS = 30, 20_000, 3
-ROWS_A_CATEGORY = 3
+ROWS_A_CATEGORY, BOUNDING_ROWS = 3, 2_000
 PURE_RULES = 0.9  # under this share of right rows, no rule has found such a column
 
 
@@ -33,17 +33,22 @@ def _giving_away(model: RuleSet, dataset: Dataset) -> list[str]:
     if len(dataset.rows) < LEAST_ROWS or counts.max(axis=1).sum() <= PURE_RULES * counts.sum():
         return []
     rows, table = dataset.rows[sample_rows(len(dataset.rows), CHECKED_ROWS)], dataset.table
-    y, names = dataset.y[rows], list(model.rules.columns)
-    if len(names) > CHECKED_COLUMNS:
+    y, columns = dataset.y[rows], list(map(model.domain.index, model.rules.columns))
+    if len(columns) > CHECKED_COLUMNS:
         shares = model.column_importances()
-        names = sorted(names, key=lambda name: -shares[model.domain.index(name)])[:CHECKED_COLUMNS]
-    allowed = (1 - GIVEN_AWAY) * (len(y) - np.bincount(y).max())
-    variables = map(table.domain.__getitem__, names)
-    return [
-        variable.name
-        for variable in variables
-        if _errors(column_of(table, variable)[rows], y, variable.is_discrete) <= allowed
-    ][:1]
+        columns = sorted(columns, key=lambda column: -shares.item(column))[:CHECKED_COLUMNS]
+    sizes = np.bincount(y)
+    allowed = (1 - GIVEN_AWAY) * (len(y) - max(sizes.tolist()))
+    for column in columns:
+        variable = table.domain[model.domain.attributes[column].name]
+        values = column_of(table, variable)[rows]
+        n_parts = 1 + (len(variable.values) if variable.is_discrete else len(sizes))
+        if (
+            _least_errors(values, y, n_parts) <= allowed
+            and _errors(values, y, variable.is_discrete) <= allowed
+        ):
+            return [variable.name]
+    return []
 
 
 def _giving_number_away(model: RuleSet, dataset: Dataset) -> list[str]:
@@ -55,6 +60,13 @@ def _giving_number_away(model: RuleSet, dataset: Dataset) -> list[str]:
     pair = column_of(dataset.table, variable)[rows], dataset.table.Y[rows]
     x, y = (ranks - ranks.mean() for ranks in map(rankdata, pair))
     return [variable.name] * bool((x @ y) ** 2 > GIVEN_AWAY * (x @ x) * (y @ y))
+
+
+def _least_errors(values: np.ndarray, y: np.ndarray, n_parts: int) -> float:
+    """A quick bound on `_errors`: along sorted values, an error changes the class at most twice."""
+    step = len(y) // BOUNDING_ROWS + 1
+    labels = y[::step][values[::step].argsort()]
+    return (np.count_nonzero(labels[1:] != labels[:-1]) - n_parts) / 2
 
 
 def _errors(values: np.ndarray, y: np.ndarray, is_categorical: bool) -> float:

@@ -1,6 +1,6 @@
 """How many cases a learned rule must rest on."""
 
-import numpy as np
+from statistics import median
 
 from orangecontrib.rules.core.data.dataset import Dataset
 
@@ -10,4 +10,4 @@ LEAST_CASES = 3
 def least_cases(dataset: Dataset) -> float:
     """Of its own class. Fewer do in a textbook table, and where most classes have no more."""
     sizes = dataset.class_weights[dataset.classes] * dataset.cases_per_row
-    return 0.0 if dataset.is_textbook else float(min(LEAST_CASES, np.median(sizes)))
+    return 0.0 if dataset.is_textbook else float(min(LEAST_CASES, median(sizes.tolist())))

@@ -1,17 +1,19 @@
 """Turning a table into `Binned`, once for a whole fit."""
 
+from collections.abc import Iterable
 from functools import partial
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from Orange.data import DiscreteVariable, Domain, Table, Variable
+from Orange.data import Domain, Table, Variable
 
 from orangecontrib.rules.core.data.dataset import Dataset, strata
 from orangecontrib.rules.core.guidance import SIDES
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.progress import SILENT, Progress, map_in_threads
-from orangecontrib.rules.core.tables import by_name, column_blocks
+from orangecontrib.rules.core.tables import are_categorical, by_name, column_blocks
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.crowded import group_by_class, split_into_spans
 from orangecontrib.rules.search.layout import MISSING, NO_DIRECTION, ColumnBins
@@ -39,8 +41,8 @@ def bin_table(
 
     never = *knowledge.never, *dataset.identifiers
     X = data.X.tocsc() if sp.issparse(data.X) else data.X
-    allowed = by_name(domain, np.delete(np.arange(X.shape[1]), _forbidden(domain, never)))
-    preferred = _positions(domain, knowledge.prefer)
+    allowed = by_name(domain, _allowed(domain, never))
+    preferred = _named(domain, knowledge.prefer)
     sources, notes = screen_columns(X, rows, allowed, preferred, y, w, progress.part(0, 0.3))
     spans = None
     if len(classes) > MISSING // 2:
@@ -70,7 +72,11 @@ def bin_table(
     first, merged = _group_equal(hashes)
     row_of = np.full(len(data), -1)
     row_of[rows] = merged
-    renumbered = {int(old): new for new, old in enumerate(kept)} if columns.has_details else {}
+    renumbered = (
+        {old: new for new, old in enumerate(kept.tolist())}
+        if columns.categories or columns.cuts
+        else {}
+    )
     return Binned(
         domain=domain,
         sources=sources[kept],
@@ -80,7 +86,7 @@ def bin_table(
         edges=columns.edges if len(kept) == len(sources) else columns.edges[kept],
         categories={renumbered[c]: v for c, v in columns.categories.items() if c in renumbered},
         cuts={renumbered[c]: v for c, v in columns.cuts.items() if c in renumbered},
-        preferred=np.isin(sources[kept], preferred),
+        preferred=preferred[sources[kept]],
         rises_for=_directions(domain, knowledge, classes)[sources[kept]],
         classes=classes,
         y=y[first],
@@ -96,49 +102,47 @@ def _group_equal(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A row of each group of equal hashes, and each row's group; groups are in hash order."""
     order = hashes.argsort()
     ordered = hashes[order]
-    opens = np.append(True, ordered[1:] != ordered[:-1])
+    opens = np.concatenate([[True], ordered[1:] != ordered[:-1]])
     groups = np.empty(len(hashes), dtype=np.int64)
     groups[order] = opens.cumsum() - 1
     return order[opens], groups
 
 
-def _positions(domain: Domain, names: Any) -> np.ndarray:
-    found = [domain.index(name) for name in names if name in domain]
-    return np.array([i for i in found if 0 <= i < len(domain.attributes)], dtype=np.int64)
+def _named(domain: Domain, names: Iterable[str]) -> np.ndarray:
+    """Bool (features,)."""
+    is_named = np.zeros(len(domain.attributes), dtype=bool)
+    for name in names:
+        if name in domain and 0 <= (position := domain.index(name)) < len(is_named):
+            is_named[position] = True
+    return is_named
 
 
-def _forbidden(domain: Domain, names: tuple[str, ...]) -> np.ndarray:
-    """The named columns, and those that a preprocessor made from them."""
+def _allowed(domain: Domain, names: tuple[str, ...]) -> np.ndarray:
+    """All but the named columns, and those that a preprocessor made from them."""
 
     def is_forbidden(variable: Variable) -> bool:
         source = getattr(variable.compute_value, "variable", None)
         return variable.name in listed or (source is not None and is_forbidden(source))
 
-    listed = set(names)
-    return np.flatnonzero([is_forbidden(v) for v in domain.attributes] if listed else []).astype(
-        int
-    )
+    if not (listed := set(names)):
+        return np.arange(len(domain.attributes))
+    return np.flatnonzero([not is_forbidden(variable) for variable in domain.attributes])
 
 
 def _directions(domain: Domain, knowledge: Knowledge, classes: np.ndarray) -> np.ndarray:
     names = SIDES if domain.class_var.is_continuous else domain.class_var.values
-    labels = {names[value]: label for label, value in enumerate(classes)}
+    labels = {names[value]: label for label, value in enumerate(classes.tolist())}
     rises_for = np.full(len(domain.attributes), NO_DIRECTION, dtype=np.int32)
     for name, target in knowledge.directions.items():
         # A class without rows gets a number that no rule has, so that none tests `>`.
-        rises_for[_positions(domain, [name])] = labels.get(target, len(classes))
+        rises_for[_named(domain, [name])] = labels.get(target, len(classes))
     return rises_for
 
 
 def _read(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Float64 (columns, rows)."""
-    if sp.issparse(X):
-        block = X[:, columns].T.toarray()
-    elif (np.diff(columns) == 1).all():
-        block = X[:, columns[0] : columns[-1] + 1].T
-    else:
-        block = X[:, columns].T
-    return np.array(block if len(rows) == X.shape[0] else block[:, rows], dtype=float, order="C")
+    block = X[:, columns].T.toarray() if sp.issparse(X) else X.T[columns]
+    return np.ascontiguousarray(block if len(rows) == X.shape[0] else block[:, rows], dtype=float)
 
 
 def _within(values: np.ndarray, spans: np.ndarray | None, block: slice) -> np.ndarray:
@@ -151,67 +155,82 @@ class _BinnedColumns:
     def __init__(
         self, domain: Domain, sources: np.ndarray, y: np.ndarray, w: np.ndarray, known: Knowledge
     ) -> None:
-        self.variables = [domain.attributes[source] for source in sources.tolist()]
+        self.variables = list(map(domain.attributes.__getitem__, sources.tolist()))
         self.y, self.w, self.given_cuts = y, w, known.cuts
-        self.categorical = np.array(
-            [isinstance(v, DiscreteVariable) for v in self.variables], dtype=bool
-        )
-        self.special = self.categorical | np.isin(sources, _positions(domain, known.cuts))
+        self.categorical = are_categorical(self.variables)
+        self.is_cut = ~self.categorical & _named(domain, known.cuts)[sources]
         self.codes = np.empty((len(sources), len(y)), dtype=np.uint8)
         self.edges = np.zeros((len(sources), min(len(y), MISSING), 2))
         self.n_bins = np.zeros(len(sources), dtype=np.int32)
         self.categories: dict[int, list[tuple[str, ...]]] = {}
         self.cuts: dict[int, np.ndarray] = {}
-        self.has_details = bool(self.special.any())
 
     def fill(self, block: slice, values: np.ndarray) -> None:
         from orangecontrib.rules.search.binning_kernels import bin_columns
 
-        special = self.special[block]
-        for offset in np.flatnonzero(special).tolist():
-            column = block.start + offset
-            variable = self.variables[column]
-            if variable.is_discrete:
-                self._fill_categories(column, variable, values[offset])
-            else:
-                values[offset] = self._intervals(column, variable, values[offset])
-        numeric = np.flatnonzero(~self.categorical[block])
-        if len(numeric):
-            values = values[numeric] if len(numeric) < len(values) else values
-            numeric += block.start
-            filled = ColumnBins(self.codes[numeric], self.edges[numeric], self.n_bins[numeric])
-            scratch = [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
-            bin_columns(values, values.argsort(axis=1), self.y, self.w, filled, tuple(scratch))
-            self.codes[numeric], self.edges[numeric], self.n_bins[numeric] = filled
-            for column in numeric[self.special[numeric]].tolist():
-                highest = self.edges[column, : max(self.n_bins[column] - 1, 0), 1]
-                self.cuts[column] = self.cuts[column][highest.astype(int)]
+        categorical = self.categorical[block]
+        if len(places := categorical.nonzero()[0]):
+            own = values if len(places) == len(values) else values[places]
+            self._fill_categories(places + block.start, own)
+        if not len(places := (~categorical).nonzero()[0]):
+            return
+        values, columns = (
+            values if len(places) == len(values) else values[places],
+            places + block.start,
+        )
+        cut = [(place, columns.item(place)) for place in self.is_cut[columns].nonzero()[0].tolist()]
+        for place, column in cut:
+            values[place] = self._intervals(column, self.variables[column], values[place])
+        # NumPy sorts several times faster without NaN.
+        order = (np.fmin(values, np.inf) if np.isnan(values.min()) else values).argsort(axis=1)
+        scratch = tuple(
+            [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
+        )
+        filled = ColumnBins(self.codes, self.edges, self.n_bins)
+        bin_columns(values, order, self.y, self.w, columns, filled, scratch)
+        for _, column in cut:
+            highest = self.edges[column, : max(self.n_bins[column] - 1, 0), 1]
+            self.cuts[column] = self.cuts[column][highest.astype(int)]
 
     def _intervals(self, column: int, variable: Variable, values: np.ndarray) -> np.ndarray:
         self.cuts[column] = np.unique(np.array(self.given_cuts[variable.name], dtype=float))
         return np.where(np.isnan(values), np.nan, self.cuts[column].searchsorted(values))
 
-    def _fill_categories(self, column: int, variable: Variable, values: np.ndarray) -> None:
-        names = variable.values
-        indices = np.fmin(values, len(names)).astype(np.intp)  # an unknown gets the last index
-        mass = np.bincount(indices, self.w, len(names) + 1)[:-1]
-        present = sorted(np.flatnonzero(mass).tolist(), key=names.__getitem__)
-        groups = [[value] for value in present]
-        if len(present) > MANY_CATEGORIES:
-            groups = group_by_class(present, indices, self.y, self.w)
-        if len(groups) > MISSING:
-            by_size = sorted(range(len(groups)), key=lambda at: -mass[groups[at]].sum())
-            rare = [value for at in sorted(by_size[MISSING - 1 :]) for value in groups[at]]
-            groups = [*(groups[at] for at in sorted(by_size[: MISSING - 1])), rare]
-        table = np.full(len(names) + 1, MISSING, dtype=np.uint8)
-        for code, group in enumerate(groups):
-            table[group] = code
-        self.codes[column] = table[indices]
-        self.n_bins[column] = len(groups)
-        self.categories[column] = [tuple(names[value] for value in group) for group in groups]
+    def _fill_categories(self, columns: np.ndarray, values: np.ndarray) -> None:
+        """All columns at once: their categories are numbered end to end, each with its unknown."""
+        names = [self.variables[column].values for column in columns.tolist()]
+        starts = [0, *accumulate(len(own) + 1 for own in names)]
+        spans = np.array(starts)[:, None]
+        values += spans[:-1]
+        cells = np.fmin(values, spans[1:] - 1, out=values).astype(np.intp)
+        is_present = np.zeros(starts[-1], dtype=bool)
+        is_present[cells] = True
+        flags, table = is_present.tolist(), bytearray([MISSING]) * starts[-1]
+        for place, (column, own, start) in enumerate(zip(columns.tolist(), names, starts)):
+            present = compress(range(len(own)), flags[start : start + len(own)])
+            groups = [[value] for value in sorted(present, key=own.__getitem__)]
+            if len(groups) > MANY_CATEGORIES:
+                groups = self._merged([value for (value,) in groups], cells[place] - start)
+            for code, group in enumerate(groups):
+                for value in group:
+                    table[start + value] = code
+            self.n_bins[column] = len(groups)
+            self.categories[column] = [tuple(map(own.__getitem__, group)) for group in groups]
+        self.codes[columns] = np.frombuffer(table, dtype=np.uint8).take(cells)
+
+    def _merged(self, present: list[int], values: np.ndarray) -> list[list[int]]:
+        """Many categories in groups by their class, and the rarest in one if bins run out."""
+        groups = group_by_class(present, values, self.y, self.w)
+        if len(groups) <= MISSING:
+            return groups
+        mass = np.bincount(values, self.w)
+        by_size = sorted(range(len(groups)), key=lambda at: -mass[groups[at]].sum())
+        rare = [value for at in sorted(by_size[MISSING - 1 :]) for value in groups[at]]
+        return [*(groups[at] for at in sorted(by_size[: MISSING - 1])), rare]
 
     def useful(self) -> np.ndarray:
         useful = self.n_bins > 1
-        single = np.flatnonzero(self.n_bins == 1)  # may still tell rows apart by being missing
-        useful[single] = (self.codes[single] == MISSING).any(axis=1)
-        return np.flatnonzero(useful)
+        single = (self.n_bins == 1).nonzero()[0]  # may still tell rows apart by being missing
+        if len(single):
+            useful[single] = (self.codes[single] == MISSING).any(axis=1)
+        return useful.nonzero()[0]

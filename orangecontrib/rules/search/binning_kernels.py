@@ -5,6 +5,7 @@ import numpy as np
 from orangecontrib.rules.core.jit import kernel
 from orangecontrib.rules.search.layout import MISSING, ColumnBins
 
+index = np.uint64  # an unsigned index is not checked for being negative
 MIXED = -1
 LONG_RUN = 24  # rows; bins that followed chance runs would know the labels of held-out rows
 
@@ -12,9 +13,10 @@ LONG_RUN = 24  # rows; bins that followed chance runs would know the labels of h
 @kernel
 def bin_columns(
     values: np.ndarray,  # float64 (columns, rows)
-    order: np.ndarray,  # int64 (columns, rows): sorts each column, unknowns last
+    order: np.ndarray,  # int64 (columns, rows): sorts each column; it is overwritten
     y: np.ndarray,  # int32 (rows,)
     w: np.ndarray,  # float64 (rows,)
+    columns: np.ndarray,  # int64: their places in `out`
     out: ColumnBins,
     scratch: tuple[np.ndarray, ...],  # by row: float64, int64, int32 and float64
 ) -> None:
@@ -23,21 +25,23 @@ def bin_columns(
     codes, edges, n_bins = out
     ordered, ends, labels, mass = scratch  # the last three, of each group of equal values
     n_rows, most = values.shape[1], edges.shape[1]
-    for column in range(len(values)):
-        n_groups = 0
+    for at in range(len(values)):
+        column, n_known = index(columns[at]), 0
         for position in range(n_rows):
-            row = order[column, position]
-            ordered[position] = values[column, row]
-            if np.isnan(ordered[position]):
-                codes[column, row] = MISSING
-                continue
-            if position == 0 or ordered[position] != ordered[position - 1]:
-                labels[n_groups], mass[n_groups] = y[row], 0.0
-                n_groups += 1
-            elif labels[n_groups - 1] != y[row]:
-                labels[n_groups - 1] = MIXED
-            mass[n_groups - 1] += w[row]
-            ends[n_groups - 1] = position + 1
+            row = index(order[at, position])
+            order[at, index(n_known)], ordered[index(n_known)] = row, values[at, row]
+            n_known += not np.isnan(values[at, row])
+            codes[column, row] = MISSING
+
+        # Without branches, which equal values would make unpredictable.
+        n_groups, previous, label, weight = 0, np.nan, np.int32(MIXED), 0.0
+        for position in range(n_known):
+            row, opens = index(order[at, position]), ordered[position] != previous
+            previous, n_groups = ordered[position], n_groups + opens
+            label = y[row] if opens | (label == y[row]) else np.int32(MIXED)
+            weight = weight * (not opens) + w[row]
+            last = index(n_groups - 1)
+            labels[last], mass[last], ends[last] = label, weight, position + 1
 
         if n_groups > most:
             group, n_merged = 0, 0
@@ -52,26 +56,31 @@ def bin_columns(
                 group = end
             n_groups = n_merged
 
-        remaining = 0.0
-        for group in range(n_groups):
-            remaining += mass[group]
-        code, start, filled = 0, 0, 0.0
-        for group in range(n_groups):
-            filled += mass[group]
-            quota = remaining / (most - code)
-            if group + 1 < n_groups and (
-                code + 1 == most
-                or (n_groups - group > most - code and max(filled, mass[group + 1]) < quota)
-            ):
-                continue
-            for position in range(start, ends[group]):
-                codes[column, order[column, position]] = code
-            edges[column, code, 0], edges[column, code, 1] = (
-                ordered[start],
-                ordered[ends[group] - 1],
-            )
-            code, start, remaining, filled = code + 1, ends[group], remaining - filled, 0.0
-        n_bins[column] = code
+        if n_groups > most:
+            remaining, filled, code = 0.0, 0.0, 0
+            for group in range(n_groups):
+                remaining += mass[group]
+            quota = remaining / most
+            for group in range(n_groups - 1):
+                filled += mass[group]
+                if code + 1 < most and (
+                    n_groups - group <= most - code or max(filled, mass[group + 1]) >= quota
+                ):
+                    ends[code] = ends[group]
+                    code, remaining, filled = code + 1, remaining - filled, 0.0
+                    quota = remaining / (most - code)
+            ends[code], n_groups = n_known, code + 1
+
+        code = 0
+        for position in range(n_known):
+            codes[column, index(order[at, position])] = code
+            code += position + 1 == ends[index(code)]
+        start = 0
+        for code in range(n_groups):
+            edges[column, code, 0] = ordered[index(start)]
+            start = ends[code]
+            edges[column, code, 1] = ordered[index(start - 1)]
+        n_bins[column] = n_groups
 
 
 @kernel

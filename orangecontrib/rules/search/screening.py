@@ -20,7 +20,7 @@ def screen_columns(
     X: Any,
     rows: np.ndarray,
     columns: np.ndarray,
-    favoured: np.ndarray,
+    favoured: np.ndarray,  # bool (features,)
     y: np.ndarray,
     w: np.ndarray,
     progress: Progress,
@@ -37,7 +37,7 @@ def screen_columns(
     for block in column_blocks(len(columns), len(rows), MAX_CELLS // 8):
         progress(block.start / len(columns))
         scores[block] = _association(X[:, columns[block]], membership)
-    scores[np.isin(columns, favoured)] = np.inf
+    scores[favoured[columns]] = np.inf
     best = np.argsort(-scores.round(6), kind="stable")[:room]
     return columns[np.sort(best)], [Note(f"Searched the {room:,} of {len(columns):,} {_ENDING}")]
 

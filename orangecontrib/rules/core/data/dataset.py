@@ -1,5 +1,6 @@
 """A table with what every stage needs to know of its rows."""
 
+import math
 from copy import copy
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -74,7 +75,7 @@ class Dataset:
     @cached_property
     def rows(self) -> np.ndarray:
         """The numbers of the rows that take part."""
-        return np.flatnonzero(self.weights)
+        return (self.weights > 0).nonzero()[0]
 
     @cached_property
     def class_weights(self) -> np.ndarray:
@@ -86,14 +87,13 @@ class Dataset:
     def classes(self) -> np.ndarray:
         """Positions among the target's values of the classes with rows, in the order of names."""
         names = range(STRATA) if self.is_numeric else self.table.domain.class_var.values
-        return np.array(
-            sorted(np.flatnonzero(self.class_weights), key=names.__getitem__), dtype=int
-        )
+        present = self.class_weights.nonzero()[0].tolist()
+        return np.array(sorted(present, key=names.__getitem__), dtype=int)
 
     @cached_property
     def y(self) -> np.ndarray:
         """Int32: positions in `classes`."""
-        return self.labels_of(self._values).clip(0)
+        return np.maximum(self.labels_of(self._values), 0)
 
     def labels_of(self, values: np.ndarray) -> np.ndarray:
         """Indices into the target's values as positions in `classes`; -1 for those without rows."""
@@ -230,10 +230,10 @@ def check_training_data(data: Table, numbers: bool = False) -> None:
         raise ValueError(problem)
     if not len(data):
         raise ValueError("The data has no rows.")
-    if np.isnan(data.Y).all():
+    if math.isnan(largest := np.fmax.reduce(np.abs(data.Y))):
         raise ValueError(f"No row has a known value of the target '{data.domain.class_var.name}'.")
-    if np.nanmax(np.abs(data.Y)) > LARGEST_TARGET:
+    if largest > LARGEST_TARGET:
         name = data.domain.class_var.name
         raise ValueError(f"The target '{name}' has values that are infinite or beyond ±1e90.")
-    if not row_weights(data).any():
+    if data.has_weights() and not row_weights(data).any():
         raise ValueError("Every row with a known target has weight 0.")

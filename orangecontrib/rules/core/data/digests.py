@@ -5,6 +5,7 @@ the order of columns or categories, nor on whether a table is sparse.
 """
 
 import re
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import blake2b
@@ -21,6 +22,7 @@ from orangecontrib.rules.core.tables import by_rows, column_of
 
 BLOCK_CELLS = 1 << 18
 CHECKSUM_COLUMNS, ROUGH_COLUMNS = 4, 64
+ODD, HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 # Orange reads 17 as a number, a category or text, depending on the other rows of a file.
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -61,7 +63,9 @@ def _digests(X: Any, columns: HashedColumns, n_parts: int, progress: Progress) -
             cells = block.indptr.astype(np.int64), block.indices.astype(np.int64)
             kernels.add_sparse_digests(*cells, block.data.astype(float), columns, out)
         else:
-            kernels.add_digests(np.array(block, dtype=float, order="C"), columns, out)
+            values = np.ascontiguousarray(block, dtype=float).view()
+            values.setflags(write=False)  # as a table's may be; the kernel compiles for one kind
+            kernels.add_digests(values, columns, out)
     return digests
 
 
@@ -77,23 +81,26 @@ def column_digests(
     tokens = np.empty(len(column), dtype=np.uint64)
     for start in range(0, len(column), step := 1 << 14):
         progress(start / len(column))
-        tokens[start : start + step] = _text_tokens(column[start : start + step])
+        tokens[start : start + step] = list(map(_text_token, column[start : start + step]))
     return kernels.mix(tokens, np.uint64(text_digest(variable.name))), tokens != UNKNOWN
 
 
 def table_checksum(data: Table, domain: Domain) -> int:
     """One number for the target and a few features of `domain`, whatever the order of rows."""
     step = max(len(domain.attributes) // CHECKSUM_COLUMNS, 1)
-    hashes = np.zeros(len(data), dtype=np.uint64)
+    columns = []
     for variable in (*domain.attributes[::step], *domain.class_vars):
         if data.domain is domain or variable in data.domain:
-            column = column_of(
-                data, variable if data.domain is domain else data.domain[variable.name]
-            )
-            if not np.isfinite(column).all():
-                column = np.nan_to_num(column)
-            hashes = (hashes + column.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
-            hashes ^= hashes >> np.uint64(32)
+            own = variable if data.domain is domain else data.domain[variable.name]
+            columns.append(column_of(data, own))
+    cells, hashes = np.array(columns), np.zeros(len(data), dtype=np.uint64)
+    if not np.isfinite(cells).all():
+        cells[np.isnan(cells)] = 0.0
+        np.clip(cells, -sys.float_info.max, sys.float_info.max, out=cells)
+    for bits in cells.view(np.uint64):
+        hashes += bits
+        hashes *= ODD
+        hashes ^= hashes >> HALF
     return int(hashes.sum())
 
 
@@ -106,8 +113,11 @@ def _are_known(column: np.ndarray, variable: Variable) -> np.ndarray:
 
 def _hashed_columns(variables: Sequence[Variable], n_parts: int) -> HashedColumns:
     names = [variable.name for variable in variables]
-    categories = [(*v.values, "") if isinstance(v, DiscreteVariable) else () for v in variables]
-    sizes = np.fromiter(map(len, categories), np.int64, len(names))
+    tokens = [
+        (*map(_category_token, v.values), UNKNOWN) if isinstance(v, DiscreteVariable) else ()
+        for v in variables
+    ]
+    sizes = np.fromiter(map(len, tokens), np.int64, len(names))
     parts = np.zeros(len(names), dtype=np.int64)
     if n_parts > 1:
         parts[sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names)) % n_parts
@@ -116,19 +126,18 @@ def _hashed_columns(variables: Sequence[Variable], n_parts: int) -> HashedColumn
         parts,
         sizes.cumsum() - sizes,
         sizes,
-        _text_tokens(chain.from_iterable(categories)),
+        np.fromiter(chain.from_iterable(tokens), np.uint64),
     )
 
 
-def _text_tokens(texts: Any) -> np.ndarray:
-    def token(value: Any) -> int:
-        if value is None or value != value or value == "":
-            return UNKNOWN
-        text = str(value)
-        whole = _WHOLE_NUMBER.fullmatch(text)
-        return int(np.float64(text).view(np.uint64)) if whole else text_digest(text)
-
-    return np.array([token(text) for text in texts], dtype=np.uint64)
+def _text_token(value: Any) -> int:
+    if value is None or value != value or value == "":
+        return UNKNOWN
+    text = str(value)
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return int(np.float64(text).view(np.uint64)) if whole else text_digest(text)
 
 
+# Columns share categories, and the folds of a table share all names.
+_category_token = lru_cache(maxsize=1 << 12)(_text_token)
 _name_digest = lru_cache(maxsize=1 << 17)(text_digest)

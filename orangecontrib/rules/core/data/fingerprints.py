@@ -28,19 +28,27 @@ def fingerprint(
     marks = _keys(domain.class_var.values)[y.astype(int)]
     # A category stands for its name. Code 0 adds nothing, as a sparse table leaves it out.
     starts, sizes = np.zeros((2, len(variables)), dtype=np.int64)
-    tables, n_entries = [np.zeros(1, dtype=np.uint64)], 1
-    for column in np.flatnonzero(are_categorical(variables)).tolist():
-        names = _mix(np.append(_keys(variables[column].values), ODD), keys[column])
-        starts[column], sizes[column], keys[column] = n_entries, len(names) - 1, 0
-        tables.append(names - names[0])
-        n_entries += len(names)
-        marks += names[0]
-    table = np.concatenate(tables)
+    categorical = are_categorical(variables).nonzero()[0]
+    table = np.zeros(1, dtype=np.uint64)
+    if len(categorical):
+        listed = [variables[column].values for column in categorical.tolist()]
+        lengths = np.array([len(values) + 1 for values in listed])  # with an unknown
+        ends = lengths.cumsum()
+        names = _keys([name for values in listed for name in (*values, "")])
+        names[ends - 1] = ODD
+        names = _mix(names, keys[categorical].repeat(lengths))
+        zeros = names[ends - lengths]
+        table = np.concatenate([table, names - zeros.repeat(lengths)])
+        starts[categorical], sizes[categorical] = ends - lengths + 1, lengths - 1
+        keys[categorical] = 0
+        marks += zeros.sum()
 
     def hashed(cells: np.ndarray, columns: Any) -> np.ndarray:
-        hashes = _mix(_bits(cells), keys[columns])
-        if len(table) > 1:
-            hashes += table[starts[columns] + np.fmin(np.abs(cells), sizes[columns]).astype(int)]
+        if not len(categorical):
+            return _mix(_bits(cells), keys[columns])
+        hashes = table.take(starts[columns] + np.fmin(np.abs(cells), sizes[columns]).astype(int))
+        if len(categorical) < len(variables):
+            hashes += _mix(_bits(cells), keys[columns])
         return hashes
 
     for block in column_blocks(len(y), max(X.size // max(len(y), 1), 1)):

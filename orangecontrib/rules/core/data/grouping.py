@@ -47,7 +47,7 @@ def find_groups(
     """`groups` is a column's name, AUTO or None. Only the `counted` rows are looked at."""
     if groups is None:
         return Grouping()
-    if not len(rows := np.flatnonzero(counted)):
+    if not len(rows := counted.nonzero()[0]):
         return Grouping()
     if groups == AUTO:
         column, numbers = _coarsest_column(data, rows)
@@ -90,7 +90,7 @@ def _coarsest_column(data: Table, rows: np.ndarray) -> tuple[str | None, np.ndar
     found = []
     # Numbers that name groups are whole, which spares most of a wide table's names a look.
     first = dense(by_rows(data.X)[rows[:2]])
-    features = np.flatnonzero(~(first != np.rint(first)).any(axis=0, where=~np.isnan(first)))
+    features = (~(np.floor(first) < first).any(axis=0)).nonzero()[0]
     for position, variable in enumerate(grouping_columns(data.domain, features.tolist())):
         if isinstance(variable, DiscreteVariable) and len(variable.values) < LEAST_GROUPS:
             continue

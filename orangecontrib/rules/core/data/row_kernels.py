@@ -25,7 +25,7 @@ def mix(token: Any, salt: Any) -> Any:
 @kernel
 def token_of(value: float, start: int, size: int, tokens: np.ndarray) -> np.uint64:
     if size:
-        return tokens[start + (max(int(value), 0) if value < size else size - 1)]
+        return tokens[np.uint64(start + (max(int(value), 0) if value < size else size - 1))]
     return np.uint64(UNKNOWN) if np.isnan(value) else np.float64(value + 0.0).view(np.uint64)
 
 
@@ -64,7 +64,7 @@ def expect_equal_rows(
     cells: np.ndarray,  # uint64 (distinct rows, columns)
     sizes: np.ndarray,  # int64 (distinct rows,): how often each occurs
     asked: np.ndarray,  # int64: positions in `cells`
-    counts: np.ndarray,  # scratch: int64 (columns, N_SLOTS), zeros
+    counts: np.ndarray,  # scratch: uint32 (columns, N_SLOTS), zeros
     expected: np.ndarray,  # out: float64, for each of `asked`
 ) -> None:
     """How many rows chance would make equal to each: the most that independent columns give,
@@ -83,7 +83,7 @@ def expect_equal_rows(
         for row in range(len(cells)):
             distance = 0
             for column in range(cells.shape[1]):
-                distance += cells[row, column] != cells[own, column]
+                distance += cells[row, column] != cells[np.uint64(own), column]
             n_one_off += sizes[row] * (distance == 1)
             n_two_off += sizes[row] * (distance == 2)
         expected[position] = max(

@@ -343,7 +343,9 @@ def _counted_model(fit: Fit, rules: list[Rule], decision: Decision, least: float
         counts = model.rules.counts
         own = counts[np.arange(len(rules)), model.rules.targets]
         sound = model.rules.expert | ((own > 0) & (own >= counts.max(axis=1)))
-        sound |= raises_its_class(training_evidence(model), decision == Decision.FIRST_MATCH)[:-1]
+        if not sound.all():
+            is_list = decision == Decision.FIRST_MATCH
+            sound |= raises_its_class(training_evidence(model), is_list)[:-1]
         sound &= model.rules.expert | (own * fit.dataset.cases_per_row >= least - 1e-3)
         if sound.all():
             break
