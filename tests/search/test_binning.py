@@ -24,6 +24,22 @@ def test_a_test_covers_the_rows_that_its_condition_matches(seed, n):
             assert (model.matches(data)[:, 0] == binned.cover([test])[binned.row_of]).all()
 
 
+@pytest.mark.parametrize("n_close", [0, 4, 200])
+@pytest.mark.parametrize("base", [1.0, -1e15, 0.0])
+def test_each_distinct_value_has_its_bin_however_close_or_extreme(base, n_close):
+    rng, largest = np.random.default_rng(0), np.finfo(float).max
+    close = base + np.spacing(base) * np.arange(n_close)
+    odd = [np.nan, np.inf, -np.inf, largest, -largest, 0.0, -0.0] * 2
+    x = rng.permutation(np.r_[close, odd, rng.integers(-9, 9, 300)])
+    data = table({"x": np.zeros(len(x))}, rng.integers(2, size=len(x)))
+    with data.unlocked():
+        data.X[:, 0] = x
+    binned, distinct = bin_table(data), np.unique(x[~np.isnan(x)])
+    expected = np.where(np.isnan(x), kinds.MISSING, distinct.searchsorted(x))
+    np.testing.assert_array_equal(binned.codes[0, binned.row_of], expected)
+    np.testing.assert_array_equal(binned.edges[0, : binned.n_bins[0]].T, [distinct] * 2)
+
+
 def test_the_order_of_rows_does_not_matter():
     data = concept_table(600, noise=0.2, missing=0.1)
     first, second = bin_table(data), bin_table(data[::-1])

@@ -1,5 +1,6 @@
 """Turning a table into `Binned`, once for a whole fit."""
 
+import sys
 from collections.abc import Iterable
 from functools import partial
 from itertools import accumulate, compress
@@ -145,6 +146,21 @@ def _read(X: Any, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(block if len(rows) == X.shape[0] else block[:, rows], dtype=float)
 
 
+def _rough_order(values: np.ndarray) -> np.ndarray:
+    """As `argsort` of each row, but for values that differ only in their last bits, and NaN.
+
+    Sorting the values with their positions written over those bits is twice as fast.
+    """
+    keys = np.fmin(values, largest := sys.float_info.max)
+    bits = np.maximum(keys, -largest, out=keys).view(np.int64)
+    mask = (1 << values.shape[1].bit_length()) - 1
+    bits &= ~mask
+    bits |= np.arange(values.shape[1])
+    keys.sort(axis=1)
+    bits &= mask
+    return bits
+
+
 def _within(values: np.ndarray, spans: np.ndarray | None, block: slice) -> np.ndarray:
     return values if spans is None else values.clip(spans[block, :1], spans[block, 1:])
 
@@ -181,13 +197,13 @@ class _BinnedColumns:
         cut = [(place, columns.item(place)) for place in self.is_cut[columns].nonzero()[0].tolist()]
         for place, column in cut:
             values[place] = self._intervals(column, self.variables[column], values[place])
-        # NumPy sorts several times faster without NaN.
-        order = (np.fmin(values, np.inf) if np.isnan(values.min()) else values).argsort(axis=1)
         scratch = tuple(
             [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
         )
         filled = ColumnBins(self.codes, self.edges, self.n_bins)
-        bin_columns(values, order, self.y, self.w, columns, filled, scratch)
+        rest = self.y, self.w, columns, filled, scratch
+        if not bin_columns(values, _rough_order(values), *rest):
+            bin_columns(values, values.argsort(axis=1), *rest)
         for _, column in cut:
             highest = self.edges[column, : max(self.n_bins[column] - 1, 0), 1]
             self.cuts[column] = self.cuts[column][highest.astype(int)]

@@ -6,31 +6,40 @@ from orangecontrib.rules.core.jit import kernel
 from orangecontrib.rules.search.layout import MISSING, ColumnBins
 
 index = np.uint64  # an unsigned index is not checked for being negative
-MIXED = -1
+ONE, MIXED = index(1), -1
 LONG_RUN = 24  # rows; bins that followed chance runs would know the labels of held-out rows
 
 
 @kernel
 def bin_columns(
     values: np.ndarray,  # float64 (columns, rows)
-    order: np.ndarray,  # int64 (columns, rows): sorts each column; it is overwritten
+    order: np.ndarray,  # int64 (columns, rows): nearly sorts each column; it is overwritten
     y: np.ndarray,  # int32 (rows,)
     w: np.ndarray,  # float64 (rows,)
     columns: np.ndarray,  # int64: their places in `out`
     out: ColumnBins,
     scratch: tuple[np.ndarray, ...],  # by row: float64, int64, int32 and float64
-) -> None:
+) -> bool:
     """A bin for each distinct value if they fit, else bins of about equal weight. Long runs of
-    one class stay whole then, so that clean boundaries are kept exactly."""
+    one class stay whole then, so that clean boundaries are kept exactly.
+
+    Gives up, and returns False, if `order` is far from right.
+    """
     codes, edges, n_bins = out
     ordered, ends, labels, mass = scratch  # the last three, of each group of equal values
     n_rows, most = values.shape[1], edges.shape[1]
     for at in range(len(values)):
-        column, n_known = index(columns[at]), 0
+        column, n_known, n_moves = index(columns[at]), 0, 0
         for position in range(n_rows):
             row = index(order[at, position])
-            order[at, index(n_known)], ordered[index(n_known)] = row, values[at, row]
-            n_known += not np.isnan(values[at, row])
+            value, place = values[at, row], index(n_known)
+            while place and value < ordered[place - ONE]:
+                order[at, place], ordered[place] = order[at, place - ONE], ordered[place - ONE]
+                place, n_moves = place - ONE, n_moves + 1
+            if n_moves > n_rows:
+                return False
+            order[at, place], ordered[place] = row, value
+            n_known += not np.isnan(value)
             codes[column, row] = MISSING
 
         # Without branches, which equal values would make unpredictable.
@@ -81,6 +90,7 @@ def bin_columns(
             start = ends[code]
             edges[column, code, 1] = ordered[index(start - 1)]
         n_bins[column] = n_groups
+    return True
 
 
 @kernel
