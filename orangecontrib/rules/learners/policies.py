@@ -6,13 +6,15 @@ import numpy as np
 from Orange.base import Model
 
 from orangecontrib.rules.core.data.dataset import Dataset
-from orangecontrib.rules.core.data.folds import Fold, deal_folds, map_folds
+from orangecontrib.rules.core.data.folds import Fold, deal_folds, first_folds, map_folds
+from orangecontrib.rules.core.data.weights import cases_per_row
 from orangecontrib.rules.core.policy import Policy
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.provenance import was_counted_on
 from orangecontrib.rules.core.rule_set import RuleSet
 
-FOLDS = 5
+FOLDS, FOLDS_IF_MANY_ROWS, MANY_ROWS = 5, 3, 20_000
+ENOUGH_CASES = 2_000  # held out; they tell a share of 0.9 with a standard error under 0.007
 
 
 def checked_policy(policy: object, dataset: Dataset) -> Policy | None:
@@ -42,14 +44,25 @@ def fit_policy(
             "A wanted sensitivity or specificity needs unseen rows, but the given rules or model "
             "were learned from this data. Set the policy in the learner that made them."
         )
-    if not (folds := deal_folds(dataset, FOLDS, 0)):
-        raise ValueError("A wanted sensitivity or specificity needs rows that can be held out.")
     target = str(policy.target)
+    event = dataset.table.domain.class_var.values.index(target)
+    if not (folds := _folds(dataset, event, policy.sensitivity is not None)):
+        raise ValueError("A wanted sensitivity or specificity needs rows that can be held out.")
     risks = map_folds(lambda fold, part: refit_risks(target, fold, part), folds, 1, progress)
     rows = np.concatenate([np.flatnonzero(fold.held) for fold in folds])
     weights = np.concatenate([fold.held[fold.held > 0] for fold in folds])
-    is_event = dataset.table.Y[rows] == dataset.table.domain.class_var.values.index(target)
+    is_event = dataset.table.Y[rows] == event
     return policy.fitted_to(np.concatenate(risks), is_event, weights)
+
+
+def _folds(dataset: Dataset, event: int, seeks_events: bool) -> list[Fold]:
+    """As many as hold out enough of the rows whose share is wanted: the events, or the others."""
+    folds = deal_folds(dataset, FOLDS_IF_MANY_ROWS if len(dataset.rows) >= MANY_ROWS else FOLDS, 0)
+    sought = dataset.weights * ((event == dataset.table.Y) == seeks_events)
+    # They are all alike in being sought, so each group of them is one case.
+    facts = np.zeros(len(dataset), dtype=np.int64), sought, dataset.grouping.numbers
+    n_cases = sought.sum() * cases_per_row(*facts, dataset.weights_are_counts)
+    return first_folds(folds, n_cases, ENOUGH_CASES)
 
 
 def _has_seen(model: Model, dataset: Dataset) -> bool:

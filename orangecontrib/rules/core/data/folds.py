@@ -101,7 +101,11 @@ def enough_folds(
     """The first few of five, once they hold out so many cases that more would say little."""
     folds, sizes = deal_folds(dataset, 5, seed, keys), dataset.class_weights * dataset.cases_per_row
     n_cases = sizes.sum() if dataset.is_numeric else sizes.sum() - sizes.max()
-    enough = ENOUGH_NUMBERS if dataset.is_numeric else ENOUGH_CASES
+    return first_folds(folds, n_cases, ENOUGH_NUMBERS if dataset.is_numeric else ENOUGH_CASES)
+
+
+def first_folds(folds: list[Fold], n_cases: float, enough: float) -> list[Fold]:
+    """As many as hold out `enough` of the `n_cases` that they share."""
     return folds[: math.ceil(enough * len(folds) / max(n_cases, 1))]
 
 
