@@ -17,13 +17,14 @@ from orangecontrib.rules.learners.rulesis.layout import (
 )
 from orangecontrib.rules.learners.rulesis.selection_kernels import exchange, improve
 from orangecontrib.rules.learners.rulesis.simplification_kernels import (
-    BOUNDS,
-    NO_BOUND,
     best_bound,
     enclose,
+    narrow,
 )
+from orangecontrib.rules.search.binned import make_test, split_test
 from orangecontrib.rules.search.binning import bin_table
-from orangecontrib.rules.search.layout import ABOVE, AT_MOST, KNOWN, MISSING
+from orangecontrib.rules.search.layout import ABOVE, AT_MOST, KNOWN, MISSING, NO_TEST
+from tests.search.test_references import reference
 from tests.tables import COLOURS, table
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -47,22 +48,22 @@ def candidates_of(data):
 @pytest.mark.parametrize("m", [0.0, 4.0])
 def test_the_best_threshold_is_the_best_of_all_that_hold_the_antibody(seed, m):
     rng = np.random.default_rng(seed)
-    codes, w = rng.integers(40, size=(3, 60)).astype(np.uint8), rng.random(60) + 0.1
-    own = (abs(codes[seed % 3] - 20.0) < 10) ^ (rng.random(60) < 0.2)
+    codes, w = rng.integers(40, size=(7, 60)).astype(np.uint8), rng.random(60) + 0.1
+    own = (abs(codes[seed % 7] - 20.0) < 10) ^ (rng.random(60) < 0.2)
     codes[rng.random(codes.shape) < 0.1] = MISSING
-    base, passing = w @ own / w.sum(), generalising._passing()
+    base = w @ own / w.sum()
 
     def merit(bound):
-        met = w * passing[bound % BOUNDS][codes[bound // BOUNDS]]
+        met = w * reference(bound, codes[split_test(bound)[0]])
         hits = met @ own
         return (hits + m * base) / (met.sum() + m) if m else hits * np.log(hits / met.sum() / base)
 
-    kinds = [*(256 * AT_MOST + np.arange(22, 39)), *(256 * ABOVE + np.arange(18)), 256 * KNOWN]
-    allowed = [BOUNDS * column + kind for column in range(3) for kind in kinds]
-    rows = BoundRows(codes, passing, np.empty(60, np.uint32))
-    facts = np.full(3, 40, np.int32), np.zeros(3, bool), (~own).view(np.uint8)
-    space, box = BoundSpace(*facts, np.empty((256, 2))), np.array([[18] * 3, [22] * 3])
-    found, _ = best_bound(np.array([NO_BOUND]), rows, space, box, w, base, m)
+    kinds = [*((AT_MOST, c) for c in range(22, 39)), *((ABOVE, c) for c in range(18)), (KNOWN,)]
+    allowed = [make_test(column, *kind) for column in range(7) for kind in kinds]
+    rows = BoundRows(codes, np.empty(60, np.int8), np.empty(60, np.uint32))
+    facts = np.full(7, 40, np.int32), np.zeros(7, bool), (~own).view(np.uint8)
+    space, box = BoundSpace.of(*facts), np.array([[18] * 7, [22] * 7])
+    found, _ = best_bound(narrow(np.array([NO_TEST]), rows), rows, space, box, w, base, m)
     assert found in allowed and merit(found) == pytest.approx(max(map(merit, allowed)))
 
 

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from orangecontrib.rules.core.bits import unpack_rows
 from orangecontrib.rules.learners.cn2plus.kernels import list_tests
 from orangecontrib.rules.learners.ensemble.points_kernels import best_test
-from orangecontrib.rules.learners.rulesis import generalising
 from orangecontrib.rules.learners.rulesis.layout import BoundRows, BoundSpace
-from orangecontrib.rules.learners.rulesis.simplification_kernels import NO_BOUND, best_bound, narrow
+from orangecontrib.rules.learners.rulesis.simplification_kernels import best_bound, narrow
 from orangecontrib.rules.search import condition_kernels, tree_kernels
 from orangecontrib.rules.search.binned import make_test, split_test
 from orangecontrib.rules.search.layout import (
@@ -19,6 +18,7 @@ from orangecontrib.rules.search.layout import (
     AT_MOST,
     KNOWN,
     MISSING,
+    NO_TEST,
     NOT_AMONG,
     UNKNOWN,
 )
@@ -63,10 +63,9 @@ def test_matching(kind, bins):
     assert ((misses == 0) == expected).all()
     condition_kernels.cover(codes, np.array([test]), 1, (misses, misses.view(np.uint64)), bits)
     assert (unpack_rows(bits, 256) == expected).all()
-    bound = 256 * kind + bins[0]
-    table = BoundRows(codes, generalising._passing(), np.empty(256, dtype=np.uint32))
-    rows = table.rows[: narrow(np.array([bound]), table)]
-    assert (rows == np.flatnonzero(reference(generalising._as_test(bound), codes[0]))).all()
+    table = BoundRows(codes, misses, np.empty(256, dtype=np.uint32))
+    rows = table.rows[: narrow(np.array([test, NO_TEST]), table)]
+    assert rows.tolist() == np.flatnonzero(expected).tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -106,10 +105,12 @@ class TestScans:
 
     def test_an_antibodys_bound_has_the_best_m_estimate(self, seed):
         codes, y, covers = column(seed)
-        table = BoundRows(codes[None].copy(), generalising._passing(), np.empty(128, np.uint32))
+        table = BoundRows(codes[None].copy(), np.empty(128, np.int8), np.empty(128, np.uint32))
         facts = np.array([N_BINS], np.int32), np.array([False]), (~y).view(np.uint8)
-        space, box = BoundSpace(*facts, np.empty((256, 2))), np.array([[5], [6]])
-        bound, _ = best_bound(np.array([NO_BOUND]), table, space, box, np.ones(128), 0.5, 4.0)
+        space, box = BoundSpace.of(*facts), np.array([[5], [6]])
+        bound, _ = best_bound(
+            narrow(np.array([NO_TEST]), table), table, space, box, np.ones(128), 0.5, 4.0
+        )
         allowed = (test for test in covers if reference(test, box.ravel()).all())
         scores = {test: (y[covers[test]].sum() + 2) / (covers[test].sum() + 4) for test in allowed}
-        assert scores[generalising._as_test(bound)] == pytest.approx(max(scores.values()))
+        assert scores[bound] == pytest.approx(max(scores.values()))

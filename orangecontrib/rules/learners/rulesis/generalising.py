@@ -1,21 +1,17 @@
 """The first half of simplification: from antibodies to candidate rules with few conditions."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
 
 import numpy as np
 
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.rulesis.layout import BoundRows, BoundSpace, Loosening, Turns
 from orangecontrib.rules.learners.rulesis.simplification_kernels import (
-    BOUNDS,
     MAX_CONDITIONS,
-    NO_BOUND,
     loosen,
 )
-from orangecontrib.rules.search.binned import Binned, make_test
-from orangecontrib.rules.search.condition_kernels import count_misses
-from orangecontrib.rules.search.layout import MISSING, UNKNOWN
+from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.layout import MISSING, NO_TEST
 from orangecontrib.rules.search.ranking import is_wide, rank_costs
 
 CELLS_PER_CALL = 1 << 22  # times turns, between two chances to cancel
@@ -24,20 +20,6 @@ WIDE_COLUMNS = 100  # of a wide table: those that follow the class most closely
 Tests = tuple[int, ...]
 Candidate = tuple[int, Tests]  # a class and its tests
 Candidates = dict[Candidate, np.ndarray]  # with the weight of each class that they match
-
-
-@lru_cache(1 << 14)
-def _as_test(bound: int) -> int:
-    column, (kind, code) = bound // BOUNDS, divmod(bound % BOUNDS, 256)
-    return make_test(column, kind, *[code] * (kind < UNKNOWN))
-
-
-@cache
-def _passing() -> np.ndarray:
-    misses, codes = np.zeros((BOUNDS, 256), dtype=np.int8), np.arange(256, dtype=np.uint8)[None]
-    for bound in range(BOUNDS):
-        count_misses(codes, _as_test(bound), 1, misses[bound])
-    return misses == 0
 
 
 def loosened(
@@ -49,14 +31,14 @@ def loosened(
     `founders` names the antibody of each of the rows of `data`; `idle` allows a cancel.
     """
     state = _loosening(data, founders, label)
-    table = BoundRows(data.codes, _passing(), np.empty(data.n_rows, dtype=np.uint32))
+    table = BoundRows(data.codes, np.empty(data.n_rows, np.int8), np.empty(data.n_rows, np.uint32))
     foreign = (data.y != label).view(np.uint8)
-    space = BoundSpace(data.n_bins, data.categorical, foreign, np.empty((256, 2)))
+    space = BoundSpace.of(data.n_bins, data.categorical, foreign)
     turns = Turns(
         np.empty(n_turns, dtype=np.int64),
-        np.full((n_turns, MAX_CONDITIONS), NO_BOUND),
-        np.full((n_turns, MAX_CONDITIONS), NO_BOUND),
-        np.full((n_turns, MAX_CONDITIONS + 1, MAX_CONDITIONS), NO_BOUND),
+        np.full((n_turns, MAX_CONDITIONS), NO_TEST),
+        np.full((n_turns, MAX_CONDITIONS), NO_TEST),
+        np.full((n_turns, MAX_CONDITIONS + 1, MAX_CONDITIONS), NO_TEST),
         np.zeros((n_turns, MAX_CONDITIONS + 1, data.n_classes)),
     )
     step, n_taken = CELLS_PER_CALL // (data.n_rows * len(state.columns)) + 1, 0
@@ -67,9 +49,9 @@ def loosened(
 
     found: list[Candidates] = [{} for _ in range(n_taken)]
     at = turns.counts[:, :, label].nonzero()
-    for turn, bounds, counts in zip(at[0].tolist(), turns.rules[at].tolist(), turns.counts[at]):
-        tests = sorted([_as_test(bound) for bound in bounds if bound != NO_BOUND])
-        found[turn][label, tuple(tests)] = counts
+    rules = np.sort(turns.rules[at]).tolist()  # NO_TEST comes first
+    for turn, tests, counts in zip(at[0].tolist(), rules, turns.counts[at]):
+        found[turn][label, tuple(tests[tests.count(NO_TEST) :])] = counts
     return zip(founders[state.own[state.starts[turns.antibodies[:n_taken]]]].tolist(), found)
 
 

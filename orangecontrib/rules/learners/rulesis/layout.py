@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+LANES = 4  # columns whose bins are counted in one pass over the rows
+LANE_SIZE = 2 * (256 + 24)  # lanes 4 KB apart would contend in the cache
+
 
 class Antigens(NamedTuple):
     """Those of one compartment."""
@@ -22,7 +25,7 @@ class Antibodies(NamedTuple):
 
 class BoundRows(NamedTuple):
     codes: np.ndarray  # uint8 (columns, rows)
-    passing: np.ndarray  # bool (BOUNDS, 256): the codes that pass each bound of a column
+    misses: np.ndarray  # scratch: int8 (rows,), how many bounds of a rule each row fails
     rows: np.ndarray  # scratch: uint32 (rows,)
 
 
@@ -30,7 +33,20 @@ class BoundSpace(NamedTuple):
     n_bins: np.ndarray  # int32 (columns,)
     categorical: np.ndarray  # bool (columns,)
     foreign: np.ndarray  # uint8 (rows,): 1 for other classes
-    counts: np.ndarray  # scratch: float64 (256, 2)
+    counts: np.ndarray  # scratch: float64 (LANES, at least 256, 2)
+    cells: np.ndarray  # the same memory, flat, which is faster to index
+    labels: np.ndarray  # scratch: uint8 (rows,), `foreign` for the rows of a rule
+    weights: np.ndarray  # scratch: float64 (rows,), likewise
+    columns: np.ndarray  # scratch: int64 (columns + LANES,), each a column's number at all times
+
+    @classmethod
+    def of(cls, n_bins: np.ndarray, categorical: np.ndarray, foreign: np.ndarray) -> "BoundSpace":
+        cells = np.empty(LANES * LANE_SIZE)
+        by_row = np.empty_like(foreign), np.empty(len(foreign))
+        columns = np.zeros(len(n_bins) + LANES, dtype=np.int64)
+        return cls(
+            n_bins, categorical, foreign, cells.reshape(LANES, -1, 2), cells, *by_row, columns
+        )
 
 
 class Loosening(NamedTuple):
@@ -48,7 +64,7 @@ class Loosening(NamedTuple):
 
 
 class Turns(NamedTuple):
-    """What each turn found. A rule is MAX_CONDITIONS bounds, of which any may be NO_BOUND."""
+    """What each turn found. A rule is MAX_CONDITIONS bounds, of which any may be NO_TEST."""
 
     antibodies: np.ndarray  # int64 (turns,)
     grown: np.ndarray  # int64 (turns, MAX_CONDITIONS)

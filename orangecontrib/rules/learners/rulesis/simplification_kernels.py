@@ -1,30 +1,36 @@
 """Kernels that loosen an antibody into rules.
 
-A bound is a test of one bin, numbered `BOUNDS * column + 256 * kind + bin`.
+A bound is a test, as `search/layout.py` has them, that names one bin at most.
 """
 
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel
 from orangecontrib.rules.learners.rulesis.layout import (
+    LANE_SIZE,
+    LANES,
     BoundRows,
     BoundSpace,
     Loosening,
     Turns,
 )
+from orangecontrib.rules.search.condition_kernels import count_misses
 from orangecontrib.rules.search.layout import (
     ABOVE,
     AMONG,
     AT_MOST,
+    COLUMN_SHIFT,
+    EMPTY_SET,
+    KIND_SHIFT,
     KNOWN,
     MISSING,
+    NO_TEST,
     NOT_AMONG,
     UNKNOWN,
 )
 
 TINY = 1e-9
-BOUNDS = 256 * (KNOWN + 1)
-NO_BOUND = -1
+ONE_BIN = EMPTY_SET ^ 0xFF  # fills up a set of one category
 MAX_CONDITIONS = 10
 FADING = 0.4  # what is left of a row's claim to a rule each time that it gets one
 FADED = 0.02
@@ -51,25 +57,43 @@ def may_beat(own: float, other: float, base: float, m: float, rival: float) -> b
 
 @kernel
 def narrow(bounds: np.ndarray, table: BoundRows) -> int:
-    """How many rows meet all `bounds`, of which any may be NO_BOUND; `table.rows` lists them."""
-    codes, passing, rows = table
-    n_rows, is_first = np.uint64(len(rows)), True
+    """How many rows meet all `bounds`, of which any may be NO_TEST; `table.rows` lists them."""
+    codes, misses, rows = table
+    for row in range(len(misses)):
+        misses[row] = 0
     for bound in bounds:
-        if bound != NO_BOUND:
-            column, passes, n_kept = codes[bound // BOUNDS], passing[bound % BOUNDS], np.uint64(0)
-            for place in range(n_rows):
-                row = np.uint32(place) if is_first else rows[place]
-                rows[n_kept] = row
-                n_kept += np.uint64(passes[column[row]])
-            n_rows, is_first = n_kept, False
-    for place in range(len(rows) * is_first):
-        rows[place] = place
+        count_misses(codes, bound, np.int64(1), misses)
+    n_rows = index(0)
+    for row in range(len(misses)):
+        rows[n_rows] = row
+        n_rows += index(misses[row] == 0)
     return int(np.int64(n_rows))
 
 
 @kernel
+def count_columns(
+    codes: np.ndarray, rows: np.ndarray, columns: np.ndarray, space: BoundSpace
+) -> None:
+    """Fill `space.counts` for LANES `columns`. Counting several at once hides the wait for a bin
+    that the row before has just changed."""
+    n_bins, cells, labels, weights = space.n_bins, space.cells, space.labels, space.weights
+    for lane in range(LANES):
+        start = lane * LANE_SIZE
+        for at in range(index(start), index(start + 2 * n_bins[columns[lane]])):
+            cells[at] = 0.0
+        cells[start + 2 * MISSING] = cells[start + 2 * MISSING + 1] = 0.0
+    a, b, c, d = codes[columns[0]], codes[columns[1]], codes[columns[2]], codes[columns[3]]
+    for place in range(len(rows)):
+        row, label, weight = rows[place], labels[place], weights[place]
+        cells[index(label + 2 * a[row])] += weight
+        cells[index(label + 2 * b[row] + LANE_SIZE)] += weight
+        cells[index(label + 2 * c[row] + 2 * LANE_SIZE)] += weight
+        cells[index(label + 2 * d[row] + 3 * LANE_SIZE)] += weight
+
+
+@kernel
 def best_bound(
-    bounds: np.ndarray,  # of the rule so far
+    n_rows: int,  # of the rule so far, which `table.rows` lists
     table: BoundRows,
     space: BoundSpace,
     box: np.ndarray,  # int64 (2, columns): the least and the greatest code of the antibody
@@ -78,44 +102,51 @@ def best_bound(
     m: float,
 ) -> tuple[int, float]:
     """The best further bound that the whole antibody meets, if any pays; and the rule's errors."""
-    n_bins, categorical, foreign, counts = space
-    codes, rows = table.codes, table.rows[: narrow(bounds, table)]
+    n_bins, categorical, foreign, _, _, labels, weights, columns = space
+    codes, rows = table.codes, table.rows[:n_rows]
     all_own = all_other = 0.0
-    for row in rows:
-        all_own += w[row] * (1 - foreign[row])
-        all_other += w[row] * foreign[row]
+    for place in range(len(rows)):
+        labels[place], weights[place] = foreign[rows[place]], w[rows[place]]
+        all_own += weights[place] * (1 - labels[place])
+        all_other += weights[place] * labels[place]
     errors = all_other / (all_own + all_other)
     if m == 0:
         if errors == 0:
-            return NO_BOUND, errors
+            return NO_TEST, errors
         base = max(1 - errors, 1e-12)
-    best, found = merit(all_own, all_other, base, m), NO_BOUND
+    best, found = merit(all_own, all_other, base, m), NO_TEST
     ceiling = -np.log(base)  # of FOIL's gain, for each row of the class
+    n_columns = 0
     for column in range(len(codes)):
-        n, first, last, start = n_bins[column], box[0, column], box[1, column], BOUNDS * column
-        if first < last and (last == MISSING or categorical[column]):
-            continue  # a wildcard
-        for code in range(n):
-            counts[code, 0] = counts[code, 1] = 0.0
-        counts[MISSING, 0] = counts[MISSING, 1] = 0.0
-        for row in rows:
-            counts[codes[column, row], foreign[row]] += w[row]
+        columns[n_columns], first, last = column, box[0, column], box[1, column]
+        n_columns += first == last or not (last == MISSING or categorical[column])  # no wildcard
+    for place in range(n_columns):
+        if place % LANES == 0:
+            count_columns(codes, rows, columns[place:], space)
+        column, counts = columns[place], space.counts[place % LANES]
+        n, first, last, start = (
+            n_bins[column],
+            box[0, column],
+            box[1, column],
+            column << COLUMN_SHIFT,
+        )
         known_own, known_other = all_own - counts[MISSING, 0], all_other - counts[MISSING, 1]
         if first != MISSING and counts[MISSING, 1] > 0:
             score = merit(known_own, known_other, base, m)
             if score > best + TINY:
-                best, found = score, start + 256 * KNOWN
+                best, found = score, start | KNOWN << KIND_SHIFT
         if first == MISSING or categorical[column]:
             score = merit(counts[first, 0], counts[first, 1], base, m)
             if score > best + TINY:
                 best = score
-                found = start + (256 * UNKNOWN if first == MISSING else 256 * AMONG + first)
+                equal = AMONG << KIND_SHIFT | ONE_BIN | first
+                found = start | (UNKNOWN << KIND_SHIFT if first == MISSING else equal)
             for code in range(n if first != MISSING and n > 2 else 0):
                 own, other = known_own - counts[code, 0], known_other - counts[code, 1]
                 if code != first and may_beat(own, other, base, m, best):
                     score = merit(own, other, base, m)
                     if score > best + TINY:
-                        best, found = score, start + 256 * NOT_AMONG + code
+                        best, found = score, start | NOT_AMONG << KIND_SHIFT | ONE_BIN | code
             continue
         # Shut out bins from either end up to the antibody, while enough of the class is left.
         for step in (1, -1):
@@ -139,24 +170,25 @@ def best_bound(
                 while 0 < kept < n - 1 and counts[kept, 0] + counts[kept, 1] == 0:
                     kept += step
                 cut = (shut + kept - 1) // 2
-                above, at_most = 256 * ABOVE + min(cut, first - 1), 256 * AT_MOST + max(cut, last)
-                found = start + (above if step > 0 else at_most)
+                above = ABOVE << KIND_SHIFT | min(cut, first - 1)
+                found = start | (above if step > 0 else AT_MOST << KIND_SHIFT | max(cut, last))
     return found, errors
 
 
 @kernel
 def check_rule(
-    bounds: np.ndarray,  # those that exclude no further row are set to NO_BOUND, but not all
+    bounds: np.ndarray,  # those that exclude no further row are set to NO_TEST, but not all
+    n_rows: int,  # that meet them, as `narrow` leaves them in `table`
     table: BoundRows,
     state: Loosening,
     counts: np.ndarray,  # out: float64 (classes,), zeros at first
 ) -> int:
-    """How many rows `table.rows` lists for the rule; none unless its class is the commonest."""
-    codes, passing, rows = table
+    """`n_rows`, or none unless the rule has a bound and its class is the commonest."""
+    codes, misses, rows = table
     y, w, n_bounds = state.y, state.w, 0
     for bound in bounds:
-        n_bounds += bound != NO_BOUND
-    n_rows = narrow(bounds, table) if n_bounds else 0
+        n_bounds += bound != NO_TEST
+    n_rows = n_rows if n_bounds else 0
     for row in rows[:n_rows]:
         counts[index(y[row])] += w[row]
     for count in counts:
@@ -165,23 +197,20 @@ def check_rule(
                 counts[label] = 0.0
             return 0
     for place in range(len(bounds)):
-        may_go = n_bounds > 1 and bounds[place] != NO_BOUND
-        if may_go and not excludes_alone(place, bounds, codes, passing):
-            bounds[place], n_bounds = NO_BOUND, n_bounds - 1
+        if n_bounds > 1 and bounds[place] != NO_TEST:
+            count_misses(codes, bounds[place], np.int64(-1), misses)
+            if count_matches(misses) == n_rows:
+                bounds[place], n_bounds = NO_TEST, n_bounds - 1
+            count_misses(codes, bounds[place], np.int64(1), misses)
     return n_rows
 
 
 @kernel
-def excludes_alone(place: int, bounds: np.ndarray, codes: np.ndarray, passing: np.ndarray) -> bool:
-    """Whether some row meets all `bounds` but the one at `place`."""
-    for row in range(codes.shape[1]):
-        for other in range(len(bounds)):
-            column, kind = divmod(np.uint64(bounds[other]), np.uint64(BOUNDS))
-            if bounds[other] != NO_BOUND and passing[kind, codes[column, row]] == (other == place):
-                break
-        else:
-            return True
-    return False
+def count_matches(misses: np.ndarray) -> int:
+    n_matches = np.int32(0)
+    for row in range(len(misses)):
+        n_matches = np.int32(n_matches + (misses[row] == 0))
+    return int(n_matches)
 
 
 @kernel
@@ -236,21 +265,22 @@ def loosen(
             return turn
         members = state.own[state.starts[antibody] : state.starts[antibody + 1]]
         # One stray antigen is enough to hide a good bound, so every other turn takes quartiles.
-        enclose(members, len(members) // 4 * (turn % 2), table.codes, state, space.counts)
+        enclose(members, len(members) // 4 * (turn % 2), table.codes, state, space.counts[0])
 
         # Take over the antibody's bounds one at a time, each as wide as is best.
         grown, refined, rules = turns.grown[turn], turns.refined[turn], turns.rules[turn]
-        length = 0
+        length, n_rows = 0, narrow(grown, table)
         while length < MAX_CONDITIONS:
-            best, errors = best_bound(grown, table, space, box, claims, 0.0, 0.0)
-            if best == NO_BOUND and errors >= 0.5 - TINY:  # as in XOR, it may pay with the next
-                best, _ = best_bound(grown, table, space, box, claims, 1.0, 1.0)
-            if best == NO_BOUND:
+            best, errors = best_bound(n_rows, table, space, box, claims, 0.0, 0.0)
+            if best == NO_TEST and errors >= 0.5 - TINY:  # as in XOR, it may pay with the next
+                best, _ = best_bound(n_rows, table, space, box, claims, 1.0, 1.0)
+            if best == NO_TEST:
                 break
             grown[length] = refined[length] = best
             for place in range(length + 1):
                 rules[length, place] = grown[place]
-            check_rule(rules[length], table, state, turns.counts[turn, length])
+            n_rows = narrow(grown, table)
+            check_rule(rules[length], n_rows, table, state, turns.counts[turn, length])
             length += 1
 
         twin = 0  # the first turn that grew this rule
@@ -258,12 +288,15 @@ def loosen(
             twin += 1
         # Drop or exchange each condition, the last first, in the light of the others.
         for place in range(length - 1, -1, -1):
-            refined[place] = NO_BOUND if twin == turn else turns.refined[twin, place]
+            refined[place] = NO_TEST if twin == turn else turns.refined[twin, place]
             if twin == turn:
                 m = M_ESTIMATES[turn % len(M_ESTIMATES)]
-                refined[place], _ = best_bound(refined, table, space, box, state.w, state.share, m)
+                n_rows = narrow(refined, table)
+                refined[place], _ = best_bound(n_rows, table, space, box, state.w, state.share, m)
             rules[-1, place] = refined[place]
-        n_served = check_rule(rules[-1], table, state, turns.counts[turn, -1])
+        n_served = check_rule(
+            rules[-1], narrow(refined, table), table, state, turns.counts[turn, -1]
+        )
 
         # The rule need not cover the whole antibody, which must fade too, and only once.
         fading = FADING if twin == turn else FADING**4
