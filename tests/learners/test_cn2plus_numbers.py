@@ -9,7 +9,7 @@ from Orange.data import ContinuousVariable, Domain, Table
 from orangecontrib.rules import CN2PlusLearner, Knowledge, RuleModel
 from orangecontrib.rules.core.conditions import Op
 from orangecontrib.rules.core.progress import Cancelled
-from orangecontrib.rules.learners.cn2plus import numbers
+from orangecontrib.rules.learners.cn2plus import means, numbers
 from orangecontrib.rules.learners.cn2plus.rank_test import RankTest
 from tests.learners.test_cn2plus_search import all_tests, g_statistic
 from tests.tables import concept, table
@@ -156,3 +156,18 @@ def test_it_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         CN2PlusLearner()(planted(), cancel)
+
+
+@pytest.mark.parametrize("shape", ["step", "middle", "category"])
+def test_a_very_wide_table_is_searched_in_its_leading_columns(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = {f"x{number}": rng.normal(size=200) for number in range(400)}
+    x, kind = columns["x77"], rng.integers(3, size=200)
+    inside = {"step": x > 0.5, "middle": abs(x) < 0.6, "category": kind == 1}[shape]
+    columns["kind"] = kind, ("a", "b", "c")
+    data = with_numbers(columns, 5 * inside + rng.normal(size=200))
+    learner = CN2PlusLearner(max_rules=1)
+    rules = learner(data).rules
+    assert rules.columns == (("kind",) if shape == "category" else ("x77",))
+    monkeypatch.setattr(means, "LEADING_COLUMNS", 5)
+    assert learner(data).rules == rules

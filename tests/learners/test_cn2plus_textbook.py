@@ -11,7 +11,7 @@ from orangecontrib.rules import CN2PlusLearner, Knowledge, tutorials
 from orangecontrib.rules.core.conditions import Condition, Op
 from orangecontrib.rules.core.notes import RulesWarning
 from orangecontrib.rules.core.progress import Cancelled
-from orangecontrib.rules.learners.cn2plus import growing, steps
+from orangecontrib.rules.learners.cn2plus import growing, histograms, steps
 from orangecontrib.rules.learners.cn2plus.description_length import error_bits, rule_bits
 from tests.learners.test_cn2plus import accuracy, listen, of_type, three_classes
 from tests.tables import concept, concept_table, noise_table, table
@@ -207,6 +207,20 @@ def test_the_order_of_rows_and_columns_and_an_observer_change_nothing(preset, he
     assert learner(shuffled).rules == rules == listen(learner, heart)[0].rules
     monkeypatch.setattr(growing, "CELLS_PER_CALL", 1)
     assert learner(heart).rules == rules
+
+
+@pytest.mark.parametrize("room", [1, 1 << 21])
+@pytest.mark.parametrize("max_length", [2, 100])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_prism_finds_the_same_rules_in_kept_histograms(weighted, max_length, room, monkeypatch):
+    weights = np.random.default_rng(0).exponential(size=400) if weighted else None
+    data = table(*concept(400, noise=0.2, missing=0.1), weights=weights)
+    learner = CN2PlusLearner.preset("PRISM", max_length=max_length)
+    monkeypatch.setattr(histograms, "LEAST_CELLS", math.inf)
+    counted_anew = learner(data).rules
+    for name, value in {"LEAST_CELLS": 40, "CELLS_A_BIN": 0, "KEPT_BINS": room}.items():
+        monkeypatch.setattr(histograms, name, value)
+    assert learner(data).rules == counted_anew
 
 
 @each_preset

@@ -3,11 +3,10 @@
 Rules are judged by the log-likelihood of the classes, a proper score, rather than by accuracy.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 
 import numpy as np
-from scipy.special import xlogy
 
 from orangecontrib.rules.learners import risk_kernels as kernels
 from orangecontrib.rules.search.binned import Binned
@@ -26,13 +25,24 @@ OUTSIDE = 0.5  # how much it counts that the remaining rows get purer too
 
 def has_rare_class(binned: Binned) -> bool:
     """Whether all but the commonest class are so rare that accuracy says little."""
-    sizes = binned.class_weights()
-    return bool(sizes.max() > (1 - RARE) * sizes.sum())
+    sizes = binned.class_weights().tolist()
+    return bool(max(sizes) > (1 - RARE) * sum(sizes))
 
 
-def log_likelihood(counts: np.ndarray) -> float:
-    """Of class counts under their own shares."""
-    return float(xlogy(counts, counts).sum() - kernels.x_log_x(float(counts.sum())))
+def log_likelihood(counts: list[float], sizes: list[float]) -> float:
+    """Of class counts under the shares of `sizes`."""
+    total = sum(sizes)
+    return sum([count * math.log(size / total) for count, size in zip(counts, sizes) if count])
+
+
+def leave_one_out(
+    binned: Binned, tests: Tests, head: int, w: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `counts` and the `gains` that the kernel of this name describes."""
+    counts, gains = np.zeros((len(tests) + 1, binned.n_classes)), np.empty(len(tests))
+    rows, misses = (binned.codes, binned.y, w), np.zeros(len(w), dtype=np.int8)
+    kernels.leave_one_out(np.array(tests, np.int64), head, rows, misses, counts, gains)
+    return counts, gains
 
 
 def split_gains(insides: np.ndarray, whole: np.ndarray) -> np.ndarray:
@@ -57,9 +67,10 @@ class RiskList:
     ) -> None:
         self._known_share = LENIENT if lenient else SIGNIFICANT
         self.binned, self.costs, self.least = binned, costs, max(least, 1e-6) - 1e-9
-        self._notable = -NOTABLE * log_likelihood(binned.class_weights())
+        sizes = binned.class_weights().tolist()
+        self._notable = -NOTABLE * log_likelihood(sizes, sizes)
         self._trusted: set[int] = set()
-        self._tells_alone = cache(self._is_significant_alone)
+        self._alone: dict[int, bool] = {}
 
     def grow(
         self, w: np.ndarray, propose: Callable[[np.ndarray], Iterable[Draft]], is_first: bool
@@ -71,7 +82,8 @@ class RiskList:
         w = w * (self.binned.w > 0)
         least_price = self._known_share * self.costs.min()
         while np.count_nonzero(sizes := self.binned.class_weights(w)) > 1:
-            if -log_likelihood(sizes) < max(least_price, self._notable * (not is_first)):
+            left = sizes.tolist()
+            if -log_likelihood(left, left) < max(least_price, self._notable * (not is_first)):
                 return  # not even a perfect split would pay
             pruned = dict(self._pruned(*draft, w, is_first) for draft in dict.fromkeys(propose(w)))
             merits = {
@@ -90,11 +102,8 @@ class RiskList:
     ) -> tuple[Draft, np.ndarray]:
         """Without the tests that say too little among the rows that pass the others;
         and the class weights of its rows."""
-        rows = self.binned.codes, self.binned.y, w
         while True:
-            counts, gains = np.zeros((len(tests) + 1, self.binned.n_classes)), np.empty(len(tests))
-            misses = np.zeros(len(w), dtype=np.int8)
-            kernels.leave_one_out(np.array(tests, np.int64), head, rows, misses, counts, gains)
+            counts, gains = leave_one_out(self.binned, tests, head, w)
             margins = [gain - self._price(t, is_first) for t, gain in zip(tests, gains.tolist())]
             if len(tests) <= 1 or min(margins) >= 0:
                 return (tests, head), counts[-1]
@@ -112,15 +121,21 @@ class RiskList:
     def _merit(
         self, tests: Tests, head: int, inside: np.ndarray, sizes: np.ndarray, is_first: bool
     ) -> float:
-        if inside[head] < self.least or inside[head] * sizes.sum() <= sizes[head] * inside.sum():
+        counts, left = inside.tolist(), sizes.tolist()
+        if counts[head] < self.least or counts[head] * sum(left) <= left[head] * sum(counts):
             return -np.inf
         gain = kernels.split_gain(inside, sizes)
         price = sum(self._price(test, is_first) for test in tests)
-        cost = sum(self.costs[test >> COLUMN_SHIFT] for test in tests)
+        cost = sum(self.costs.item(test >> COLUMN_SHIFT) for test in tests)
         if gain < (SIGNIFICANT * cost if is_first else price):
             return -np.inf
-        own = log_likelihood(inside) - xlogy(inside, sizes / sizes.sum()).sum()
+        own = log_likelihood(counts, counts) - log_likelihood(counts, left)
         return round(float(own + OUTSIDE * (gain - own) - price), 9)
+
+    def _tells_alone(self, column: int) -> bool:
+        if column not in self._alone:
+            self._alone[column] = self._is_significant_alone(column)
+        return self._alone[column]
 
     def _is_significant_alone(self, column: int) -> bool:
         """Whether some threshold or category of a column tells the class among all rows."""

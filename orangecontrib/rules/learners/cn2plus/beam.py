@@ -15,13 +15,19 @@ from orangecontrib.rules.learners.cn2plus.layout import (
 CELLS_PER_CALL = 1 << 26  # a kernel returns after about this many, so that a fit can be cancelled
 
 
+def class_shares(sizes: np.ndarray) -> list[float]:
+    """A row of a search's `shares`: those of the classes, and then their whole weight."""
+    total = sum(listed := sizes.tolist())
+    return [size / total for size in listed] + [total]
+
+
 class Beam:
     """Searches for one rule after another. `nodes[n]` has the candidates with n tests."""
 
     def __init__(self, space: SearchSpace, width: int, max_length: int) -> None:
         self.space = space
         memory = np.zeros((max_length + 1) * width + 2, dtype=NODE)
-        memory["score"] = -np.inf
+        memory["score"][1:] = -np.inf  # the first is the empty rule
         self._bytes = memory.view(np.uint8)  # much faster to reset than records
         self._blank = self._bytes.copy()
         self.nodes, self.best = memory[:-2].reshape(-1, width), memory[-2:]
@@ -40,9 +46,7 @@ class Beam:
     ) -> BinnedRule | None:
         """The best rule for `head` (or ANY) on the rows that have weight, if one passes."""
         self._bytes[:] = self._blank
-        self._scores[0, 0], self._heads[0, 0] = 0.0, head
-        searched = np.packbits(w > 0, bitorder="little")
-        self._covers[1, 0].view(np.uint8)[: len(searched)] = searched
+        self._heads[0, 0] = head
         arrays = self.space, goal, w, shares, self.nodes, self._covers, self.best
         width, first = self.nodes.shape[1], 0
         while first < self.nodes.size - width and self._scores[first // width, 0] > -np.inf:

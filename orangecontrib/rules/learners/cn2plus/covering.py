@@ -6,7 +6,7 @@ import numpy as np
 
 from orangecontrib.rules.core.data.sampling import stratified_sample
 from orangecontrib.rules.core.progress import Progress
-from orangecontrib.rules.learners.cn2plus.beam import Beam
+from orangecontrib.rules.learners.cn2plus.beam import Beam, class_shares
 from orangecontrib.rules.learners.cn2plus.layout import ANY, BinnedRule
 from orangecontrib.rules.learners.cn2plus.lookahead import look_ahead
 from orangecontrib.rules.learners.cn2plus.narration import CoveringReporter
@@ -27,9 +27,9 @@ class Covering:
         self.drafts: list[BinnedRule] = []
         self._convinced = False
         self._shares = np.zeros((2, problem.binned.n_classes + 1))
-        self._shares[1, :-1] = problem.class_weights / problem.class_weights.sum()
+        self._shares[1] = class_shares(problem.class_weights)
         self._ranks_columns = self.options.prune and is_wide(problem.binned)
-        self._favouring = Reviser(problem) if problem.binned.preferred.any() else None
+        self._favouring = Reviser(problem) if np.count_nonzero(problem.binned.preferred) else None
 
     def run(self, progress: Progress) -> list[BinnedRule]:
         problem, options = self.problem, self.options
@@ -78,7 +78,7 @@ class Covering:
                 self.drafts.append(draft)
             n_rules, n_left, idle = n_rules + (n_new > 0), n_left - n_new, 0 if n_new else idle + 1
             uncovered[changed] = False
-            w[changed] *= factor
+            w[changed] = w[changed] * factor if factor else 0.0
             sizes = problem.binned.class_weights(w)
         return "Every row of the class is covered."
 
@@ -90,10 +90,8 @@ class Covering:
         if self.options.prune and len(w) > SAMPLE_ROWS:
             searched = stratified_sample(problem.binned.y, w, SAMPLE_ROWS, keep_total=True)
             sizes = problem.binned.class_weights(searched)
-        shares[0, -1] = total = sizes.sum()
-        shares[0, :-1] = sizes / total
-        if self.options.removes_rows:  # a list's rule must beat chance among the rows left to it
-            shares[1] = shares[0]
+        # A list's rule must beat chance among the rows left to it.
+        shares[: 1 + self.options.removes_rows] = class_shares(sizes)
         if self._ranks_columns and head != ANY:
             problem.space.costs[:] = problem.costs + rank_costs(problem.binned, searched, head)
         on_level = partial(reporter.level, self.beam, head, searched, shares) if reporter else None

@@ -19,23 +19,24 @@ class Grower:
         self.growth = Growth(
             by_gain, not by_gain, int(problem.goal.max_set), least * float(least > 1)
         )
-        self._tests = np.empty(problem.options.max_length, dtype=np.int64)
+        self.max_length, self._covered = problem.options.max_length, problem.covered
         self._step = max(CELLS_PER_CALL // max(self.space.codes.size, 1), 1)
 
     def grow(self, start: BinnedRule, w: np.ndarray, pause: Callable[[], None]) -> BinnedRule:
         """`start` with more tests, until it covers only its class among the rows with weight."""
-        length = room = len(start.tests)
-        self._tests[:length] = start.tests
-        while length == room < len(self._tests):
+        tests = start.tests
+        while room := min(self._step, self.max_length - len(tests)):
             pause()
-            room = min(length + self._step, len(self._tests))
-            length = kernels.grow(
-                self.space, self.growth, w, start.head, self._tests[:room], length
-            )
-        return BinnedRule(tuple(self._tests[:length].tolist()), start.head)
+            rows, added = self._covered(tests), np.empty(room, dtype=np.int64)
+            n_added = kernels.grow(self.space, self.growth, rows, w, start.head, added)
+            tests += tuple(added[:n_added].tolist())
+            if n_added < room:
+                break
+        return BinnedRule(tests, start.head)
 
     def prefixes(self, draft: BinnedRule, w: np.ndarray) -> list[list[float]]:
         """The hits and the total of the rule's first test, its first two, and so on."""
         sums = np.empty((len(draft.tests), 2))
-        kernels.count_prefixes(self.space, w, draft.head, np.array(draft.tests, np.int64), sums)
+        tests = np.array(draft.tests, np.int64)
+        kernels.count_prefixes(self.space, self._covered(()), w, draft.head, tests, sums)
         return sums.tolist()

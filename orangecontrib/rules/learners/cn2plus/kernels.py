@@ -166,10 +166,11 @@ def count_bins(space: SearchSpace, n_rows: int, n_labels: int, first: int) -> in
         if label < n_labels or label == len(counts) - 1:
             for code in range(used):
                 counts[label, code] = 0.0
+    shift = np.uint16(origin)
     for i in range(n_rows):
         row, own, weight = rows[i], labels[i], weights[i]
         for at in range(index(first), index(stop)):
-            counts[own, index(starts[at] - origin + by_row[row, at])] += weight
+            counts[own, np.uint16(by_row[row, at] - shift)] += weight
     for label in range(n_labels):
         for code in range(used):
             totals[code] += counts[label, code]
@@ -194,23 +195,20 @@ def refine(
     best: np.ndarray,  # in and out: NODE (2,), the best rule that passes the tests, and a spare
 ) -> None:
     starts, counts, costs = space.starts, space.counts, space.costs
-    labels, weights = space.labels, space.weights
     any_head = parent.head == ANY or (goal.free_head > 0)
     n_labels = len(counts) - 1 if any_head else np.int64(2)
     tests, sums, mass = space.tests, space.sums, space.mass
     whole, totals, node = 0.0, counts[-1], best[1]
-    for label in range(n_labels):
-        mass[label] = 0.0
-    for i in range(n_rows):
-        mass[labels[i]] += weights[i]
-        whole += weights[i]
     n_present = 0
-    for label in range(n_labels):
-        n_present += mass[label] > 0
     floor = parent.score + 2 * TINY if goal.climbing and parent.length else -1e30
     first = np.int64(0)
     while first < len(costs):
         stop, origin = count_bins(space, n_rows, n_labels, first), starts[first]
+        for label in range(0 if first else n_labels):  # any one column has all the rows
+            weight = 0.0
+            for code in range(starts[1]):
+                weight += counts[label, code]
+            mass[label], whole, n_present = weight, whole + weight, n_present + (weight > 0)
         for label in range(0 if any_head else 1, n_labels):
             if mass[label] <= 0:
                 continue
@@ -335,6 +333,14 @@ def describe(
 
 
 @kernel
+def least_cost(costs: np.ndarray) -> float:
+    least = np.inf
+    for cost in costs:
+        least = min(least, cost)
+    return least
+
+
+@kernel
 def expand(
     space: SearchSpace,
     goal: SearchCriteria,
@@ -351,6 +357,7 @@ def expand(
     The first is the empty rule. Each one's refinements compete for the next level.
     """
     codes, y, rows, labels, weights = space.codes, space.y, space.rows, space.labels, space.weights
+    further = least_cost(space.costs)
     for position in range(first, stop):
         length, slot = position // beams.shape[1], position % beams.shape[1]
         node = beams[length, slot]
@@ -361,14 +368,18 @@ def expand(
             ideal = (node.hits * (1 + b) + c - goal.penalty * node.cost) / (d * node.hits + e)
             if not beats(ideal, node.hits, best[0]):
                 continue
+            if ideal - goal.penalty * further / (d * node.hits + e) < best[0].score - 2 * TINY:
+                continue
         n, test, column = np.int64(0), node.test, node.test >> COLUMN_SHIFT
         for word in range(covers.shape[2]):
             bits, kept = covers[(length + 1) % 2, node.parent, word], np.uint64(0)
+            if not length:
+                bits = ~kept >> index(max(64 * (word + 1) - len(w), 0))
             while bits:
                 bit = lowest_bit(bits)
                 bits &= bits - ONE
-                rows[index(n)] = 64 * word + bit
-                met = passes(test, np.int64(codes[column, index(64 * word + bit)])) | (length == 0)
+                rows[index(n)] = row = index(64 * word + bit)
+                met = passes(test, np.int64(codes[column, row])) if length else w[row] > 0
                 kept |= np.uint64(met) << np.uint64(bit)
                 n += met
             covers[length % 2, slot, word] = kept
@@ -386,7 +397,7 @@ def revise(
     fixed: np.ndarray,  # bool (columns,): their tests may be dropped, but not replaced
     slack: float,  # if positive, the share of the gain that a new test may lose; none is dropped
     stakes: np.ndarray,  # float64 (rows,): the weight that the rule wins or loses by covering each
-    misses: np.ndarray,  # out: int8 (rows,), zeros; then how many of its tests each row fails
+    misses: np.ndarray,  # scratch: int8 (rows,), zeros at first
     nodes: np.ndarray,  # NODE (4,): the rule's class, a beam that nothing enters, and two spares
     shares: np.ndarray,
 ) -> tuple[float, float]:
@@ -395,6 +406,7 @@ def revise(
     for test in tests:
         count_misses(codes, test, np.int64(1), misses)
     found, n_near, gain, cost = nodes[2], -1, 0.0, 0.0
+    least_penalty = 2 * goal.penalty * least_cost(space.costs)
     for place in range(len(tests) - 1, -1, -1):
         if n_near < 0:
             n_near = 0
@@ -402,20 +414,20 @@ def revise(
                 near[index(n_near)] = row
                 n_near += (misses[row] <= 1) & (stakes[row] != 0)
         old, column = tests[place], max(tests[place], 0) >> COLUMN_SHIFT
-        n, without, gain = np.int64(0), 0.0, 0.0
+        n, without, gain, ideal = np.int64(0), 0.0, 0.0, 0.0
         for i in range(n_near):
             at = near[i]
             if misses[at] == 0 or (old >= 0 and not passes(old, np.int64(codes[column, at]))):
                 without, gain = without + stakes[at], gain + stakes[at] * (misses[at] == 0)
                 rows[n], space.labels[n], space.weights[n] = at, stakes[at] > 0, abs(stakes[at])
-                n += 1
+                n, ideal = n + 1, ideal + max(stakes[at], 0.0)
         found.test, found.total = old, np.inf
         found.score = gain - 2 * goal.penalty * space.costs[column] * cost_share(old)
         if slack > 0:
             found.score = max(gain - max(slack * gain, 1.5), (without + gain) / 2, 0.0)
         elif old < 0 or without >= found.score - TINY:
             found.test, found.score, gain = NO_TEST, without, without
-        if old < 0 or not fixed[column]:
+        if (old < 0 or not fixed[column]) and ideal - least_penalty > found.score:
             refine(space, goal, n, nodes[0], n, shares, nodes[1:2], nodes[2:])
         if found.total < np.inf:
             gain = 2 * found.hits - found.total

@@ -7,6 +7,7 @@ import numpy as np
 # GAIN, the rows won less the rows lost, serves pruning.
 M_ESTIMATE, ENTROPY, LAPLACE, WRACC, GAIN = range(5)
 ANY = -1  # as a head: the class is not settled yet
+COUNTED = -1  # as a number of rows: their histograms are at hand
 BLOCK_BINS = 2048  # counted at a time, so that the histograms stay in the processor's cache
 MAX_OPTIONS = 2 * 256 + 16  # tests of one column
 
@@ -28,7 +29,7 @@ class SearchSpace(NamedTuple):
     """The rows and columns of one fit, and room to work in."""
 
     codes: np.ndarray  # uint8 (columns, rows), as in `Binned`
-    by_row: np.ndarray  # uint8 (rows, columns); an unknown is the bin after the column's last
+    by_row: np.ndarray  # uint16 (rows, columns): start + bin, modulo 2¹⁶; an unknown is last
     y: np.ndarray  # int32 (rows,)
     starts: np.ndarray  # int64 (columns + 1,): each column's first bin, were all laid end to end
     categorical: np.ndarray  # bool (columns,)

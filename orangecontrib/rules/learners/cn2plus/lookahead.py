@@ -27,7 +27,7 @@ def look_ahead(
     for half in _halves(binned, w):
         rest = beam.search(problem.goal, w * binned.cover([half]), head, shares, pause)
         if rest is not None and problem.allows(tests := (half, *rest.tests), head):
-            counts = problem.counts(problem.covered(tests), w)
+            counts = problem.counts(tests, w)
             evidence = kernels.evidence(counts[head], counts.sum(), shares[1, head])
             if (surplus := evidence - problem.cost(tests)) > most:
                 best, most = BinnedRule(tests, head), surplus

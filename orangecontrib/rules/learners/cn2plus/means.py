@@ -22,8 +22,12 @@ from orangecontrib.rules.learners.cn2plus.rank_test import RankTest
 from orangecontrib.rules.learners.cn2plus.risks import BREADTHS
 from orangecontrib.rules.learners.risk_list import LENIENT, NOTABLE, SIGNIFICANT
 from orangecontrib.rules.search.binned import Binned
+from orangecontrib.rules.search.costs import column_costs
+from orangecontrib.rules.search.layout import COLUMN_SHIFT
+from orangecontrib.rules.search.ranking import is_wide, leading_columns
 
 CONVINCING = 1.15  # nats for each nat of cost that the first rule needs, so that noise gives none
+LEADING_COLUMNS = 500  # of a very wide table: those that each rule is sought in, by each ranking
 NEW_SHARE = 0.25  # of a subgroup's rows, that no earlier one of its side may have
 
 
@@ -38,16 +42,11 @@ class MeanCovering:
         self.binned, self.options, self._least = binned, options, least
         self._z = (binned.values - binned.values.min()) / (np.ptp(binned.values) or 1)
         self._test = RankTest(binned.values, binned.w)
-        twice = replace(
-            binned,
-            codes=np.tile(binned.codes, 2),
-            y=np.repeat(np.arange(2, dtype=np.int32), binned.n_rows),
-            w=np.tile(binned.w, 2),
-        )
-        self._problem = Problem(twice, twice.w, options, least)
-        self._beam = Beam(self._problem.space, options.beam_width, options.max_length)
+        self._costs = column_costs(binned)
+        self._is_screened = is_wide(binned) and binned.n_columns > 4 * LEADING_COLUMNS
+        self._search_in(np.arange(1 if self._is_screened else binned.n_columns))
         self._passing = lru_cache(256)(lambda test: binned.cover([test]))
-        squares = binned.w @ (self._z - np.average(self._z, weights=binned.w)) ** 2
+        squares = binned.w @ (self._z - _mean(self._z, binned.w)) ** 2
         self._notable = max(NOTABLE * squares * options.prune, 1e-12)
 
     def run(self, progress: Progress) -> list[BinnedRule]:
@@ -61,6 +60,11 @@ class MeanCovering:
             pause = partial(progress, len(drafts) / (len(drafts) + 5))
             # A list's rule must stand out among the rows left to it, and any other among all.
             usual = w[sides[0]] if options.removes_rows else whole
+            if self._is_screened:
+                left = sum(w.values(), np.zeros(len(whole)))
+                self._search_in(
+                    leading_columns(self.binned, left, self._test.ranks, LEADING_COLUMNS)
+                )
             merits = {
                 draft: self._merit(draft, w[side], usual, is_first=not drafts)
                 for side in sides
@@ -81,6 +85,24 @@ class MeanCovering:
             drafts.sort(key=lambda d: -abs(self._shift(whole * self._cover(d.tests), whole)))
         return drafts
 
+    def _search_in(self, columns: np.ndarray) -> None:
+        """A test costs as much as if all columns were searched."""
+        binned, options = self.binned.only(columns), self.options
+        twice = replace(
+            binned,
+            codes=np.tile(binned.codes, 2),
+            y=np.repeat(np.arange(2, dtype=np.int32), binned.n_rows),
+            w=np.tile(binned.w, 2),
+        )
+        self._problem = Problem(twice, twice.w, options, self._least, self._costs[columns])
+        self._beam = Beam(self._problem.space, options.beam_width, options.max_length)
+        self._columns = columns
+
+    def _in_all_columns(self, draft: BinnedRule) -> BinnedRule:
+        parts = (divmod(test, 1 << COLUMN_SHIFT) for test in draft.tests)
+        tests = [self._columns.item(column) << COLUMN_SHIFT | rest for column, rest in parts]
+        return BinnedRule(tuple(tests), draft.head)
+
     def _proposals(
         self, side: int, w: np.ndarray, usual: np.ndarray, pause: Callable[[], None]
     ) -> Iterator[BinnedRule]:
@@ -89,9 +111,12 @@ class MeanCovering:
         breadths = [share * usual.sum() for share in BREADTHS] if options.m is None else [options.m]
         found = set()
         for z in (self._z, self._test.ranks) if size else ():
-            mean = np.average(z, weights=usual)
-            spread = np.average((z - mean) ** 2, weights=usual) ** 0.5
-            shares, twice = np.tile([1 - mean, mean, size], (2, 1)), np.append(w * (1 - z), w * z)
+            mean = _mean(z, usual)
+            spread = _mean((z - mean) ** 2, usual) ** 0.5
+            shares, twice = (
+                np.array([[1 - mean, mean, size]] * 2),
+                np.concatenate([w * (1 - z), w * z]),
+            )
             for m in breadths[: 1 if options.measure == "wracc" else None] if spread > 1e-9 else ():
                 goal = self._problem.goal._replace(
                     m=float(m),
@@ -107,7 +132,7 @@ class MeanCovering:
                 draft = self._beam.search(goal, twice, side, shares, pause)
                 if draft is not None and draft not in found:
                     found.add(draft)
-                    yield self._pruned(draft, w)
+                    yield self._pruned(self._in_all_columns(draft), w)
 
     def _pruned(self, draft: BinnedRule, w: np.ndarray) -> BinnedRule:
         """Without the tests that say too little among the rows that pass the others."""
@@ -116,7 +141,11 @@ class MeanCovering:
             inside, margins = test_of.histogram(w * self._cover(tests)), []
             for place, test in enumerate(tests):
                 before = test_of.histogram(w * self._cover(tests[:place] + tests[place + 1 :]))
-                price = SIGNIFICANT * self._problem.cost([test]) * (1 if self._least else LENIENT)
+                price = (
+                    SIGNIFICANT
+                    * self._problem.cost([test], self._costs)
+                    * (1 if self._least else LENIENT)
+                )
                 needed = max(price, self._problem.goal.parent_evidence)
                 margins.append(test_of.evidence(inside, before, draft.head) - needed)
             if min(margins) >= 0:
@@ -130,14 +159,20 @@ class MeanCovering:
         inside, test_of = w * self._cover(draft.tests), self._test
         shift = self._shift(inside, usual) * (2 * draft.head - 1)
         part, reference = test_of.histogram(inside), test_of.histogram(usual)
-        price = (CONVINCING if is_first else SIGNIFICANT) * self._problem.cost(draft.tests)
+        price = (CONVINCING if is_first else SIGNIFICANT) * self._problem.cost(
+            draft.tests, self._costs
+        )
         needed = max(price * bool(self._least), self._problem.goal.default_evidence)
         if shift <= 0 or test_of.evidence(part, reference, draft.head) < needed:
             return 0.0
         return round(float(inside.sum() * shift**2), 12)
 
     def _shift(self, inside: np.ndarray, usual: np.ndarray) -> float:
-        return float(np.average(self._z, weights=inside) - np.average(self._z, weights=usual))
+        return float(_mean(self._z, inside) - _mean(self._z, usual))
 
     def _cover(self, tests: tuple[int, ...]) -> np.ndarray:
         return np.logical_and.reduce([*map(self._passing, tests)])
+
+
+def _mean(values: np.ndarray, w: np.ndarray) -> float:
+    return float((values * w).sum() / w.sum())

@@ -176,7 +176,7 @@ class CoveringReporter:
         for leader in shortlist.leaders[_beats(shortlist.leaders, winner)]:
             draft = shortlist.draft(leader)
             candidate = self._scored(draft, w)
-            before = problem.counts(problem.covered(draft.tests[:-1]), w)
+            before = problem.counts(draft.tests[:-1], w)
             rejected[frozenset(candidate.rule.conditions), draft.head] = rejection(
                 candidate,
                 goal,
@@ -211,7 +211,7 @@ class CoveringReporter:
         return replace(candidate, raw_score=float(raw), score=float(net))
 
     def _counted(self, draft: BinnedRule, w: np.ndarray, value: float = 0.0) -> steps.Candidate:
-        counts = self._problem.counts(self._problem.covered(draft.tests), w)
+        counts = self._problem.counts(draft.tests, w)
         rule = replace(to_rule(self._binned, draft), counts=self._widen(counts))
         before = to_rule(self._binned, draft._replace(tests=draft.tests[:-1]))
         tightens = 0 < len(rule.conditions) <= len(before.conditions)

@@ -6,6 +6,7 @@ import numpy as np
 
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.cn2plus.growing import Grower
+from orangecontrib.rules.learners.cn2plus.histograms import KeptHistograms
 from orangecontrib.rules.learners.cn2plus.layout import BinnedRule
 from orangecontrib.rules.learners.cn2plus.problem import Problem
 from orangecontrib.rules.learners.cn2plus.textbook_narration import TextbookReporter
@@ -20,9 +21,11 @@ def prism_rules(
         w = np.where(own, problem.w, problem.binned.w)  # each class starts from all rows
         n_wanted = n_left = np.count_nonzero(w[own])
         reason = "Every row of the class is covered."
+        histograms = KeptHistograms(problem, grower, w, head)
         while n_left:
             pause = partial(progress, (turn + 1 - n_left / n_wanted) / len(heads))
-            draft = grower.grow(BinnedRule((), head), w, pause)
+            pause()
+            draft = grower.grow(histograms.beginning(), w, pause)
             if not draft.tests:
                 reason = "No condition sets the remaining rows of the class apart from others."
                 break
@@ -32,7 +35,7 @@ def prism_rules(
                 reporter.taken(draft, w, rows)
             drafts.append(draft)
             n_left -= np.count_nonzero(w[rows] * own[rows])
-            w[rows] = 0
+            histograms.remove(rows)
         if reporter:
             reporter.stopped(head, reason)
     return drafts

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from statistics import NormalDist
 
 import numpy as np
@@ -16,11 +17,12 @@ from orangecontrib.rules.learners.cn2plus.layout import (
 )
 from orangecontrib.rules.learners.cn2plus.options import MEASURES, Options
 from orangecontrib.rules.learners.risk_kernels import split_gain
-from orangecontrib.rules.learners.risk_list import counts_by_bin, split_gains
+from orangecontrib.rules.learners.risk_list import Tests, counts_by_bin, split_gains
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.costs import column_costs
 from orangecontrib.rules.search.layout import COLUMN_SHIFT, KIND_SHIFT, MAX_SET
 
+KEPT_ROWS = 1 << 22  # at most, in the sets of covered rows that are kept for reuse
 M_SCALE = 6.5  # the automatic m is this times the root of the rows, over the number of classes
 M_ROWS = 20_000  # more rows should give finer rules, not larger ones
 # Rows that a condition must be worth for each nat of its cost, if there are two classes.
@@ -54,7 +56,10 @@ class Problem:
         self.costs = column_costs(binned) if costs is None else costs
         self.space = _make_space(binned, self.costs.copy())
         self.class_weights = binned.class_weights()
-        self.directed = bool((binned.rises_for >= 0).any())
+        self._sizes: list[float] = self.class_weights.tolist()
+        self.directed = bool(np.count_nonzero(binned.rises_for >= 0))
+        # Covering and each pass of pruning ask for the same rules' rows.
+        self.covered = lru_cache(KEPT_ROWS // max(binned.n_rows, 1))(partial(_covered, binned))
         self._n_classes = max(int(np.count_nonzero(self.class_weights)), 2)
         # Getting a row right says more when there are more classes to choose from.
         self.penalty = PENALTY * math.log2(self._n_classes) ** -0.5 * (1 if least else DESCRIBING)
@@ -65,8 +70,7 @@ class Problem:
 
     def rarest_first(self) -> list[int]:
         """The classes that have rows."""
-        sizes = self.class_weights
-        return [head for head in np.argsort(sizes, kind="stable").tolist() if sizes[head]]
+        return sorted(self.class_weights.nonzero()[0].tolist(), key=self._sizes.__getitem__)
 
     def goal_for(self, head: int) -> SearchCriteria:
         if not self.options.seeks_subgroups:
@@ -75,8 +79,8 @@ class Problem:
         return self.goal._replace(min_precision=float(share * self.options.min_lift))
 
     def _make_goal(self) -> SearchCriteria:
-        options, sizes = self.options, self.class_weights
-        automatic_m = M_SCALE * math.sqrt(min(sizes.sum(), M_ROWS)) / self._n_classes
+        options, total = self.options, float(self.class_weights.sum())
+        automatic_m = M_SCALE * math.sqrt(min(total, M_ROWS)) / self._n_classes
         automatic_m = automatic_m if self.least else 2.0
         # Directions tie a rule's tests to its class, which then must not change.
         relabelling = options.any_class and not self.directed
@@ -95,12 +99,10 @@ class Problem:
         )
         return SearchCriteria(*map(float, goal))
 
-    def covered(self, tests: Sequence[int]) -> np.ndarray:
-        """The numbers of the rows that pass all `tests`."""
-        return self.binned.cover(tests).nonzero()[0]
-
-    def counts(self, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return np.bincount(self.binned.y[rows], w[rows], self.binned.n_classes)
+    def counts(self, tests: Tests, w: np.ndarray) -> np.ndarray:
+        """The class weights of the rows that pass all `tests`."""
+        rows = self.covered(tests)
+        return np.bincount(self.binned.y.take(rows), w.take(rows), self.binned.n_classes)
 
     def cost(self, tests: Sequence[int], costs: np.ndarray | None = None) -> float:
         costs = self.costs if costs is None else costs
@@ -108,23 +110,27 @@ class Problem:
 
     def convinces(self, draft: BinnedRule) -> bool:
         """Whether the rule, or its beginning, tells more about the class than it costs."""
-        sizes = self.class_weights
-        own, whole = sizes[draft.head], sizes.sum()
+        own, whole = self._sizes[draft.head], sum(self._sizes)
         for length in range(1, len(draft.tests) + 1):
-            counts = self.counts(self.covered(draft.tests[:length]), self.binned.w)
-            hits, total = counts[draft.head], counts.sum()
+            hits, total = self._hits(draft.tests[:length], draft.head, self.binned.w)
             inside = kernels.evidence(hits, total, own / whole)
             outside = kernels.evidence(whole - total - own + hits, whole - total, 1 - own / whole)
             if inside + outside >= CONVINCING * self.cost(draft.tests[:length]):
                 return True
         return False
 
+    def _hits(self, tests: Tests, head: int, w: np.ndarray) -> tuple[float, float]:
+        """Of the rows that pass all `tests`, the weight of one class and of all."""
+        counts = self.counts(tests, w).tolist()
+        return float(counts[head]), float(sum(counts))
+
     def is_significant(self, draft: BinnedRule, column: int, w: np.ndarray) -> bool:
         """Whether a rule's tests of one column tell its class among the rows that pass the rest."""
         own = [test for test in draft.tests if test >> COLUMN_SHIFT == column]
-        others = self.covered([test for test in draft.tests if test not in own])
-        counts = np.array([self.counts(self.covered(draft.tests), w), self.counts(others, w)])
-        return bool(split_gain(*_against_rest(counts, draft.head)) >= SIGNIFICANT * self.cost(own))
+        others = tuple([test for test in draft.tests if test not in own])
+        parts = [self._hits(tests, draft.head, w) for tests in (draft.tests, others)]
+        inside, whole = [np.array([hits, total - hits]) for hits, total in parts]
+        return bool(split_gain(inside, whole) >= SIGNIFICANT * self.cost(own))
 
     def is_significant_alone(self, column: int) -> bool:
         """Whether some threshold of a numeric column tells some class among all rows."""
@@ -144,6 +150,11 @@ class Problem:
         return True
 
 
+def _covered(binned: Binned, tests: Tests) -> np.ndarray:
+    """The numbers of the rows that pass all `tests`."""
+    return binned.cover(tests).nonzero()[0]
+
+
 def _against_rest(counts: np.ndarray, head: int) -> np.ndarray:
     """Class weights (parts, classes) as (parts, 2): of one class, and of all others."""
     pairs = np.empty((len(counts), 2))
@@ -153,16 +164,22 @@ def _against_rest(counts: np.ndarray, head: int) -> np.ndarray:
 
 def needed_evidence(alpha: float) -> float:
     """Half of the chi-squared value, with one degree of freedom, that is significant at `alpha`."""
+    if alpha == 1:
+        return 0.0
     return NormalDist().inv_cdf(alpha / 2) ** 2 / 2 if alpha > 1e-300 else math.inf
 
 
 def _make_space(binned: Binned, costs: np.ndarray) -> SearchSpace:
-    n_rows = binned.n_rows
+    n_rows, starts = binned.n_rows, np.zeros(binned.n_columns + 1, dtype=np.int64)
+    np.add.accumulate(binned.n_bins + 1, dtype=np.int64, out=starts[1:])
+    by_row = binned.codes.T.astype(np.uint16, order="C")
+    np.minimum(by_row, binned.n_bins.astype(np.uint16), out=by_row)
+    by_row += starts[:-1].astype(np.uint16)
     return SearchSpace(
         binned.codes,
-        np.minimum(binned.codes.T, binned.n_bins.astype(np.uint8), order="C"),
+        by_row,
         binned.y,
-        np.append(0, np.cumsum(binned.n_bins + 1, dtype=np.int64)),
+        starts,
         binned.categorical,
         costs,
         binned.rises_for,

@@ -10,8 +10,8 @@ from orangecontrib.rules.learners.cn2plus.layout import BinnedRule
 from orangecontrib.rules.learners.cn2plus.narration import CoveringReporter
 from orangecontrib.rules.learners.cn2plus.problem import Problem
 from orangecontrib.rules.learners.cn2plus.revising import FORBIDDEN, Reviser
+from orangecontrib.rules.learners.risk_list import leave_one_out
 from orangecontrib.rules.search.binned import make_test
-from orangecontrib.rules.search.condition_kernels import count_misses
 from orangecontrib.rules.search.layout import COLUMN_SHIFT, UNKNOWN
 
 
@@ -28,6 +28,7 @@ class Pruning:
         self.problem, self.drafts, self.reporter = problem, drafts, reporter
         self.options, self.y, self.w = problem.options, problem.binned.y, problem.binned.w
         self._progress = progress
+        self._n_changes = 0
 
     def run(self) -> list[BinnedRule]:
         options = self.options
@@ -48,7 +49,8 @@ class Pruning:
             prune(reviser)
             if self.problem.least:
                 self._drop_lucky_columns()
-            prune(reviser)
+            if self._n_changes:
+                prune(reviser)
         elif options.seeks_subgroups and options.default_alpha < 1 and self.problem.least:
             self._drop_lucky_columns()
         self._tidy()
@@ -66,6 +68,7 @@ class Pruning:
     def _change(self, position: int, draft: BinnedRule | None, reason: str) -> None:
         self._progress(0)
         if draft != self.drafts[position]:
+            self._n_changes += 1
             if self.reporter:
                 self.reporter.revised(position, self.drafts[position], draft, reason)
             self.drafts[position : position + 1] = [draft] if draft else []
@@ -76,26 +79,27 @@ class Pruning:
 
     def _sort_by_precision(self) -> None:
         def laplace(draft: BinnedRule) -> float:
-            counts = self.problem.counts(self._covered(draft), self.w)
+            self._progress(0)
+            counts = self.problem.counts(draft.tests, self.w)
             return (counts[draft.head] + 1) / (counts.sum() + 2)
 
         self.drafts.sort(key=laplace, reverse=True)
         if self.reporter:
             self.reporter.sorted(self.drafts)
 
-    def _owners(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's first and second matching rule, and the rules' classes; the default last."""
-        first, second = np.full((2, len(self.y)), len(self.drafts))
+    def _owners(self) -> tuple[np.ndarray, list[int]]:
+        """Each row's first matching rule, and the rules' classes; the default last."""
+        first = np.empty(len(self.y), dtype=np.int32)
+        first.fill(len(self.drafts))
         for position in reversed(range(len(self.drafts))):
-            rows = self._covered(self.drafts[position])
-            second[rows], first[rows] = first[rows], position
-        rest = self.problem.counts((first == len(self.drafts)).nonzero()[0], self.w)
-        default = (rest if rest.any() else self.problem.class_weights).argmax()
-        return first, second, np.array([*(draft.head for draft in self.drafts), default])
+            first[self._covered(self.drafts[position])] = position
+        rest = self.problem.binned.class_weights(self.w * (first == len(self.drafts)))
+        default = int((rest if np.count_nonzero(rest) else self.problem.class_weights).argmax())
+        return first, [*(draft.head for draft in self.drafts), default]
 
     def _prune_list(self, reviser: Reviser) -> None:
         """From the last rule up, so that each is judged against the final rules below it."""
-        owners, _, heads = self._owners()
+        owners, heads = self._owners()
         right, head = self.w * (self.y == heads[-1]), heads[-1]
         own = right.copy()
         for position in reversed(range(len(self.drafts))):
@@ -136,6 +140,8 @@ class Pruning:
             if self.options.ordered and doubted:
                 in_play[self._covered(draft)] = 0
         lucky = {column for column in doubted if not problem.is_significant_alone(column)}
+        if not lucky:
+            return
         problem.space.costs[list(lucky)] = FORBIDDEN
         for position in reversed(range(len(self.drafts))):
             draft = self.drafts[position]
@@ -152,7 +158,11 @@ class Pruning:
     def _cap_list(self, limit: int) -> None:
         """Remove the rules without which the fewest rows go wrong."""
         while (excess := len(self.drafts) - limit) > 0:
-            first, second, heads = self._owners()
+            first, classes = self._owners()
+            second, heads = np.full(len(first), len(self.drafts)), np.array(classes)
+            for position in reversed(range(len(self.drafts))):
+                rows = self._covered(self.drafts[position])
+                second[rows[first[rows] != position]] = position
             stakes = self.w * ((heads[first] == self.y).astype(float) - (heads[second] == self.y))
             worth = np.bincount(first, stakes, len(heads))[:-1].round(6)
             for position in sorted(worth.argsort(kind="stable")[: max(excess // 8, 1)])[::-1]:
@@ -172,14 +182,14 @@ class Pruning:
         """Make each rule true to its own rows, which may have changed since it was found."""
         problem, ordered = self.problem, self.options.ordered
         seen: list[tuple[set[int], int]] = []
-        in_play, sizes = np.ones(len(self.y), dtype=bool), problem.class_weights.copy()
+        in_play, sizes = self.w.copy(), problem.class_weights.copy()
         position, is_subgroup = 0, self.options.seeks_subgroups
         while position < len(self.drafts):
-            draft, rows = self._without_idle_tests(self.drafts[position], in_play)
-            counts = problem.counts(rows, self.w)
+            draft, counts = self._without_idle_tests(self.drafts[position], in_play)
             reason = "A condition is redundant, given the others."
-            if counts[draft.head] < counts.max() - kernels.TINY and not is_subgroup:
-                draft = draft._replace(head=int(counts.argmax()))
+            commonest = int(counts.argmax())
+            if counts[draft.head] < counts[commonest] - kernels.TINY and not is_subgroup:
+                draft = draft._replace(head=commonest)
                 reason = "Another class has the most of its rows."
             is_repeated = (set(draft.tests), draft.head) in seen
             seen.append((set(draft.tests), draft.head))
@@ -189,7 +199,7 @@ class Pruning:
             self._change(position, draft, reason)
             position += 1
             if ordered:
-                in_play[rows] = False
+                in_play[problem.covered(draft.tests)] = 0
                 sizes -= counts
         while ordered and self.options.prune and self.drafts:
             if sizes[self.drafts[-1].head] < sizes.max():
@@ -204,7 +214,7 @@ class Pruning:
         if len(columns) != 1 or len(self.drafts) == self.options.max_rules:
             return
         unknown = make_test(columns.pop(), UNKNOWN)
-        counts, sizes = problem.counts(problem.covered([unknown]), self.w), problem.class_weights
+        counts, sizes = problem.counts((unknown,), self.w), problem.class_weights
         draft = BinnedRule((unknown,), int(counts.argmax()))
         gain = counts.max() - counts[sizes == sizes.max()].min()
         pays = gain > problem.penalty * problem.cost(draft.tests)
@@ -216,22 +226,18 @@ class Pruning:
     def _without_idle_tests(
         self, draft: BinnedRule, in_play: np.ndarray
     ) -> tuple[BinnedRule, np.ndarray]:
-        """The rule with only the tests that exclude a row in play, and the rows that it covers."""
-        codes, tests = self.problem.space.codes, list(draft.tests)
-        misses = (~in_play).view(np.int8)
-        for test in tests:
-            count_misses(codes, test, 1, misses)
-        rows = (misses == 0).nonzero()[0]
-        for test in reversed(draft.tests):
-            count_misses(codes, test, -1, misses)
-            if len(misses) - np.count_nonzero(misses) == len(rows):
-                tests.remove(test)
-            else:
-                count_misses(codes, test, 1, misses)
-        return BinnedRule(tuple(tests), draft.head), rows
+        """The rule with only the tests that exclude a row in play, and its class weights there."""
+        tests = draft.tests
+        while True:
+            counts, _ = leave_one_out(self.problem.binned, tests, draft.head, in_play)
+            *without, inside = counts.tolist()
+            if inside not in without:
+                return BinnedRule(tests, draft.head), counts[-1]
+            idle = len(tests) - 1 - without[::-1].index(inside)
+            tests = tests[:idle] + tests[idle + 1 :]
 
     def _fault(self, draft: BinnedRule, counts: np.ndarray, sizes: np.ndarray) -> str | None:
-        goal, total = self.problem.goal, counts.sum()
+        goal, total = self.problem.goal, sum(counts.tolist())
         if not draft.tests:
             return "It covers all the remaining rows, as the default rule does."
         if total < goal.min_coverage - kernels.TINY:

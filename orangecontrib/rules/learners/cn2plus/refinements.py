@@ -31,7 +31,10 @@ def list_refinements(
     names, figures = np.empty((2, room), dtype=np.int64), np.zeros((4, room))
     for place, parent in enumerate(parents):
         inside = w * problem.binned.cover(parent.tests)
-        n_rows, head = kernels.take_rows(space, inside, ANY), ANY if any_head else parent.head
+        n_rows, head = (
+            kernels.take_rows(space, problem.covered(()), inside, ANY),
+            ANY if any_head else parent.head,
+        )
         space.mass[:n_classes], first = problem.binned.class_weights(inside), 0
         whole = space.mass[:n_classes].sum()
         while first < len(space.costs):

@@ -39,12 +39,12 @@ class Reviser:
             fixed = np.ones_like(fixed)
         elif len(tests) < problem.options.max_length and not self._is_preferred(tests):
             tests = (NO_TEST, *tests)  # the kernel goes from the last to the first
-        tests, misses, gain, cost = self._run(problem.space, tests, draft.head, fixed, 0.0, stakes)
+        tests, gain, cost = self._run(problem.space, tests, draft.head, fixed, 0.0, stakes)
         if gain <= problem.penalty * cost + kernels.TINY:
             return None, np.empty(0, dtype=np.int64)
         if not tests:  # only the default rule may have none
             return draft, problem.covered(draft.tests)
-        return BinnedRule(tests, draft.head), (misses == 0).nonzero()[0]
+        return BinnedRule(tests, draft.head), problem.covered(tests)
 
     def favour(self, draft: BinnedRule, w: np.ndarray) -> BinnedRule:
         """The rule with tests of preferred columns in the place of others that are as good."""
@@ -55,7 +55,7 @@ class Reviser:
 
     def _is_preferred(self, tests: tuple[int, ...]) -> bool:
         """Whether a preferred column is among them, which an added test might push out."""
-        return any(self.problem.binned.preferred[test >> COLUMN_SHIFT] for test in tests)
+        return any(self.problem.binned.preferred.item(test >> COLUMN_SHIFT) for test in tests)
 
     def _run(
         self,
@@ -65,7 +65,7 @@ class Reviser:
         fixed: np.ndarray,
         slack: float,
         stakes: np.ndarray,
-    ) -> tuple[tuple[int, ...], np.ndarray, float, float]:
+    ) -> tuple[tuple[int, ...], float, float]:
         self._heads[0] = head
         slots, misses = np.array(tests, dtype=np.int64), np.zeros(len(stakes), dtype=np.int8)
         gain, cost = kernels.revise(
@@ -74,4 +74,4 @@ class Reviser:
         revised = slots.tolist()
         if tests[0] == NO_TEST:
             revised.append(revised.pop(0))
-        return tuple(test for test in revised if test != NO_TEST), misses, gain, cost
+        return tuple([test for test in revised if test != NO_TEST]), gain, cost

@@ -16,7 +16,7 @@ from orangecontrib.rules.learners.cn2plus.prism import prism_rules
 from orangecontrib.rules.learners.cn2plus.problem import Problem
 from orangecontrib.rules.learners.cn2plus.pruning import Pruning
 from orangecontrib.rules.learners.cn2plus.ripper import ripper_rules
-from orangecontrib.rules.learners.cn2plus.risks import risk_rules
+from orangecontrib.rules.learners.cn2plus.risks import classes_are_settled, risk_rules
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.layout import COLUMN_SHIFT
 
@@ -31,14 +31,20 @@ CLEAR_DEVIATIONS = 1.0
 
 
 def search_rules(
-    problem: Problem, reporter: CoveringReporter | None, progress: Progress
+    problem: Problem,
+    reporter: CoveringReporter | None,
+    progress: Progress,
+    classes_only: bool = False,
 ) -> list[BinnedRule]:
+    """With `classes_only`, it need not find rules that change no prediction."""
     options = problem.options
     if options.algorithm in TEXTBOOK:
         drafts = TEXTBOOK[options.algorithm](problem, reporter, progress)
         return Pruning(problem, drafts, reporter, progress.part(1, 1)).capped()
     drafts = Covering(problem, reporter).run(progress.part(0, 0.7))
     drafts = Pruning(problem, drafts, reporter, progress.part(0.7, 0.85)).run()
+    if classes_only and classes_are_settled(problem, drafts):
+        return drafts
     if options.prune and problem.least and (options.ordered or not drafts):
         for draft in risk_rules(problem, drafts, progress.part(0.85, 1)):
             drafts.append(draft)
@@ -62,7 +68,10 @@ def for_clean_labels(problem: Problem, progress: Progress) -> tuple[Problem, lis
 
     def validated(options: Options, stage: Progress) -> np.ndarray:
         part = Problem(rest, rest.w, options, problem.least, problem.costs)
-        return _is_right(part, search_rules(part, None, stage), binned)[held] * binned.w[held]
+        return (
+            _is_right(part, search_rules(part, None, stage, classes_only=True), binned)[held]
+            * binned.w[held]
+        )
 
     precise = replace(options, m=PRECISE_M)
     right = validated(precise, progress.part(0.2, 0.4))
@@ -89,8 +98,8 @@ def _is_right(problem: Problem, drafts: list[BinnedRule], rows: Binned) -> np.nd
     """Bool: whether a list that was learned for `problem` gives each of `rows` its class."""
     w, verdicts = problem.w.copy(), []
     for tests in (*(draft.tests for draft in drafts), ()):
-        verdicts.append((tests, problem.counts(covered := problem.covered(tests), w).argmax()))
-        w[covered] = 0
+        verdicts.append((tests, problem.counts(tests, w).argmax()))
+        w[problem.covered(tests)] = 0
     predicted = np.empty(rows.n_rows, dtype=np.int64)
     for tests, label in reversed(verdicts):
         predicted[rows.cover(tests)] = label
@@ -100,7 +109,7 @@ def _is_right(problem: Problem, drafts: list[BinnedRule], rows: Binned) -> np.nd
 def sized_rules(problem: Problem, progress: Progress) -> list[tuple[BinnedRule, float]]:
     """The rules of a search, each with the rows that it gets right."""
     return [
-        (draft, problem.counts(problem.covered(draft.tests), problem.w)[draft.head])
+        (draft, problem.counts(draft.tests, problem.w)[draft.head])
         for draft in search_rules(problem, None, progress)
     ]
 

@@ -14,16 +14,17 @@ from orangecontrib.rules.learners.cn2plus.kernels import (
     list_tests,
     purity_of,
 )
-from orangecontrib.rules.learners.cn2plus.layout import ANY, Growth, SearchSpace
+from orangecontrib.rules.learners.cn2plus.layout import ANY, COUNTED, Growth, SearchSpace
 from orangecontrib.rules.search.condition_kernels import passes
 from orangecontrib.rules.search.layout import COLUMN_SHIFT, KIND_SHIFT, NO_TEST, UNKNOWN
 
 
 @kernel
-def take_rows(space: SearchSpace, w: np.ndarray, head: int) -> int:
-    """Put the rows with weight into `space`, labelled by class or, given a `head`, 1 and 0."""
+def take_rows(space: SearchSpace, rows: np.ndarray, w: np.ndarray, head: int) -> int:
+    """Put the `rows` with weight into `space`, labelled by class or, given a `head`, 1 and 0."""
     n, y = np.int64(0), space.y
-    for row in range(len(w)):
+    for place in range(len(rows)):
+        row = index(rows[place])
         space.rows[index(n)], space.weights[index(n)] = row, w[row]
         space.labels[index(n)] = y[row] if head == ANY else y[row] == head
         n += w[row] > 0
@@ -51,16 +52,24 @@ def hits_and_total(space: SearchSpace, n_rows: int) -> tuple[float, float]:
 
 
 @kernel
-def best_test(space: SearchSpace, growth: Growth, n_rows: int, head: int) -> int:
-    """For the rows in `space`; of equals the one with more hits, and then the one found first."""
-    own, whole = hits_and_total(space, n_rows)
+def best_test(
+    space: SearchSpace,
+    growth: Growth,
+    n_rows: int,  # in `space`; or COUNTED, if `space.counts` has the bins of all columns already
+    head: int,
+    own: float,
+    whole: float,
+) -> int:
+    """Of equals the one with more hits, and then the one found first."""
     if own < TINY or own > whole - TINY:
         return NO_TEST
     starts, hits, totals = space.starts, space.counts[1], space.counts[-1]
     tests, sums, odds, ceiling = space.tests, space.sums, whole / own, math.log(whole / own)
     found, best, most, first = NO_TEST, 0.0, np.inf if growth.by_gain else 0.0, np.int64(0)
     while first < len(space.costs):
-        stop = count_bins(space, n_rows, np.int64(2), first)
+        stop = (
+            len(space.costs) if n_rows == COUNTED else count_bins(space, n_rows, np.int64(2), first)
+        )
         for column in range(first, stop):
             start, n_bins = starts[column] - starts[first], starts[column + 1] - starts[column] - 1
             max_set = growth.max_set if space.categorical[column] else -1
@@ -88,31 +97,63 @@ def best_test(space: SearchSpace, growth: Growth, n_rows: int, head: int) -> int
 def grow(
     space: SearchSpace,
     growth: Growth,
+    rows: np.ndarray,  # int64: those that pass the rule so far
     w: np.ndarray,  # float64 (rows,)
     head: int,
-    tests: np.ndarray,  # in and out: int64, the rule's first `length` tests and room for more
-    length: int,
+    tests: np.ndarray,  # out: int64, room for further tests
 ) -> int:
-    """Add the best test until the rule is pure, none helps or `tests` is full; its new length."""
-    n_rows = take_rows(space, w, head)
+    """Add the best test until the rule is pure, none helps or `tests` is full; their number."""
+    n_rows = take_rows(space, rows, w, head)
     for place in range(len(tests)):
-        if place >= length:
-            tests[place] = best_test(space, growth, n_rows, head)
-            if tests[place] == NO_TEST:
-                return place
+        own, whole = hits_and_total(space, n_rows)
+        tests[place] = best_test(space, growth, n_rows, head, own, whole)
+        if tests[place] == NO_TEST:
+            return place
         n_rows = keep_passing(space, n_rows, tests[place])
     return len(tests)
 
 
 @kernel
+def shift_counts(
+    space: SearchSpace,  # its `counts` (3, all bins) are of other classes, of `head`, and of both
+    w: np.ndarray,
+    head: int,
+    rows: np.ndarray,  # int64
+    tests: np.ndarray,  # int64
+    sign: int,
+    sizes: np.ndarray,  # in and out: int32 (2, all bins), the number of rows behind the first two
+) -> tuple[float, float]:
+    """Add those of `rows` that pass `tests` to the histograms of all columns, or take them away.
+
+    Returns the weight that is then in them, of `head` and of all classes.
+    """
+    by_row, starts, counts = space.by_row, space.starts, space.counts
+    for row in rows:
+        label, weight = index(space.y[row] == head), sign * w[row]
+        for test in tests:
+            weight *= passes(test, np.int64(space.codes[test >> COLUMN_SHIFT, row]))
+        for column in range(by_row.shape[1] if weight else 0):
+            at = index(starts[column] + np.uint16(by_row[row, column] - starts[column]))
+            sizes[label, at] += sign
+            # Rounding must leave nothing in an empty bin.
+            counts[label, at] = counts[label, at] + weight if sizes[label, at] else 0.0
+            counts[2, at] = counts[0, at] + counts[1, at]
+    own = whole = 0.0
+    for code in range(starts[1]):
+        own, whole = own + counts[1, code], whole + counts[2, code]
+    return own, whole
+
+
+@kernel
 def count_prefixes(
     space: SearchSpace,
+    rows: np.ndarray,
     w: np.ndarray,
     head: int,
     tests: np.ndarray,
     sums: np.ndarray,  # out: float64 (tests, 2), the hits and total of the first 1, 2, ... tests
 ) -> None:
-    n_rows = take_rows(space, w, head)
+    n_rows = take_rows(space, rows, w, head)
     for place in range(len(tests)):
         n_rows = keep_passing(space, n_rows, tests[place])
         sums[place, 0], sums[place, 1] = hits_and_total(space, n_rows)
