@@ -30,9 +30,12 @@ def bin_columns(
     n_rows, most = values.shape[1], edges.shape[1]
     for at in range(len(values)):
         column, n_known, n_moves = index(columns[at]), 0, 0
+        # Scattered reads have short loops of their own, in which many can be under way at once.
         for position in range(n_rows):
-            row = index(order[at, position])
-            value, place = values[at, row], index(n_known)
+            ordered[position] = values[at, index(order[at, position])]
+            codes[column, position] = MISSING
+        for position in range(n_rows):
+            row, value, place = order[at, position], ordered[position], index(n_known)
             while place and value < ordered[place - ONE]:
                 order[at, place], ordered[place] = order[at, place - ONE], ordered[place - ONE]
                 place, n_moves = place - ONE, n_moves + 1
@@ -40,15 +43,17 @@ def bin_columns(
                 return False
             order[at, place], ordered[place] = row, value
             n_known += not np.isnan(value)
-            codes[column, row] = MISSING
+        for position in range(n_known):
+            row = index(order[at, position])
+            labels[position], mass[position] = y[row], w[row]
 
         # Without branches, which equal values would make unpredictable.
         n_groups, previous, label, weight = 0, np.nan, np.int32(MIXED), 0.0
         for position in range(n_known):
-            row, opens = index(order[at, position]), ordered[position] != previous
+            opens = ordered[position] != previous
             previous, n_groups = ordered[position], n_groups + opens
-            label = y[row] if opens | (label == y[row]) else np.int32(MIXED)
-            weight = weight * (not opens) + w[row]
+            label = labels[position] if opens | (label == labels[position]) else np.int32(MIXED)
+            weight = weight * (not opens) + mass[position]
             last = index(n_groups - 1)
             labels[last], mass[last], ends[last] = label, weight, position + 1
 

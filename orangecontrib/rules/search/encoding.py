@@ -11,6 +11,7 @@ NUMERIC_SCALE = 0.7  # at which two typical numbers differ as much as two catego
 FARTHEST = 4.0  # standard deviations
 TAIL = 0.005  # of a column's rows at each end does not count towards its scale
 COUNTED_ROWS = 20_000
+CACHED_CELLS = 1 << 15  # whose indices stay in the processor's cache
 
 
 class RowEncoder:
@@ -48,7 +49,7 @@ class RowEncoder:
         """Float32 (rows, axes) for `codes` (columns, rows) of the same binning."""
         axes = np.arange(len(self.columns)) if axes is None else axes
         points = np.empty((len(axes), codes.shape[1]), dtype=np.float32)
-        for block in column_blocks(len(axes), max(codes.shape[1], 1)):
+        for block in column_blocks(len(axes), max(codes.shape[1], 1), CACHED_CELLS):
             some = axes[block]
             points[block] = self.tables.take(256 * some[:, None] + codes[self.columns[some]])
         return points.T
@@ -81,7 +82,7 @@ def _value_scores(edges: np.ndarray, shares: np.ndarray) -> np.ndarray:
     n_bins = edges.shape[1]
     shares = shares[:, :n_bins] / np.maximum(1 - shares[:, MISSING:], 1e-12)
     with np.errstate(all="ignore"):
-        middles = (edges / 2).sum(axis=2)
+        middles = edges[:, :, 0] / 2 + edges[:, :, 1] / 2
         finite = np.isfinite(middles) & (shares > 0)
         above = shares.cumsum(axis=1)
         inner = finite & (above > TAIL) & (above - shares < 1 - TAIL)
