@@ -209,7 +209,7 @@ def test_the_order_of_rows_and_columns_and_an_observer_change_nothing(preset, he
     assert learner(heart).rules == rules
 
 
-@pytest.mark.parametrize("room", [1, 1 << 21])
+@pytest.mark.parametrize("room", [2_000, 1 << 21])
 @pytest.mark.parametrize("max_length", [2, 100])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_prism_finds_the_same_rules_in_kept_histograms(weighted, max_length, room, monkeypatch):

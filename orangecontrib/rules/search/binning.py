@@ -73,11 +73,8 @@ def bin_table(
     first, merged = _group_equal(hashes)
     row_of = np.full(len(data), -1)
     row_of[rows] = merged
-    renumbered = (
-        {old: new for new, old in enumerate(kept.tolist())}
-        if columns.categories or columns.cuts
-        else {}
-    )
+    has_details = columns.categories or columns.cuts
+    renumbered = {old: new for new, old in enumerate(kept.tolist())} if has_details else {}
     return Binned(
         domain=domain,
         sources=sources[kept],
@@ -152,6 +149,7 @@ def _rough_order(values: np.ndarray) -> np.ndarray:
     Sorting the values with their positions written over those bits is twice as fast.
     """
     keys = np.fmin(values, largest := sys.float_info.max)
+    keys += 1e-300  # or zeros would become subnormal keys, which a processor may be set to flush
     bits = np.maximum(keys, -largest, out=keys).view(np.int64)
     mask = (1 << values.shape[1].bit_length()) - 1
     bits &= ~mask
@@ -182,26 +180,23 @@ class _BinnedColumns:
         self.cuts: dict[int, np.ndarray] = {}
 
     def fill(self, block: slice, values: np.ndarray) -> None:
+        categorical = self.categorical[block]
+        for is_own, fill in (
+            (categorical, self._fill_categories),
+            (~categorical, self._fill_numbers),
+        ):
+            if len(places := is_own.nonzero()[0]):
+                fill(places + block.start, values if len(places) == len(values) else values[places])
+
+    def _fill_numbers(self, columns: np.ndarray, values: np.ndarray) -> None:
         from orangecontrib.rules.search.binning_kernels import bin_columns
 
-        categorical = self.categorical[block]
-        if len(places := categorical.nonzero()[0]):
-            own = values if len(places) == len(values) else values[places]
-            self._fill_categories(places + block.start, own)
-        if not len(places := (~categorical).nonzero()[0]):
-            return
-        values, columns = (
-            values if len(places) == len(values) else values[places],
-            places + block.start,
-        )
         cut = [(place, columns.item(place)) for place in self.is_cut[columns].nonzero()[0].tolist()]
         for place, column in cut:
             values[place] = self._intervals(column, self.variables[column], values[place])
-        scratch = tuple(
-            [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
-        )
+        scratch = [np.empty(len(self.y), dtype=t) for t in (float, np.int64, np.int32, float)]
         filled = ColumnBins(self.codes, self.edges, self.n_bins)
-        rest = self.y, self.w, columns, filled, scratch
+        rest = self.y, self.w, columns, filled, tuple(scratch)
         if not bin_columns(values, _rough_order(values), *rest):
             bin_columns(values, values.argsort(axis=1), *rest)
         for _, column in cut:

@@ -230,7 +230,7 @@ def check_training_data(data: Table, numbers: bool = False) -> None:
         raise ValueError(problem)
     if not len(data):
         raise ValueError("The data has no rows.")
-    if math.isnan(largest := np.fmax.reduce(np.abs(data.Y))):
+    if math.isnan(largest := np.fmax.reduce(np.abs(data.Y), axis=None)):
         raise ValueError(f"No row has a known value of the target '{data.domain.class_var.name}'.")
     if largest > LARGEST_TARGET:
         name = data.domain.class_var.name

@@ -4,6 +4,7 @@ It finds thousands of rules that begin alike and take a few rows each. Subtracti
 far quicker than counting the rest again.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,18 +41,18 @@ class KeptHistograms:
         self._n_bins = int(problem.space.starts[-1])
         self._least_rows = max(LEAST_CELLS, CELLS_A_BIN * self._n_bins) / problem.binned.n_columns
 
-    def beginning(self) -> BinnedRule:
+    def beginning(self, pause: Callable[[], None]) -> BinnedRule:
         """The first tests that the grower would choose, for as long as they leave many rows."""
         tests: tuple[int, ...] = ()
         grower, head = self._grower, self._head
         while len(tests) < grower.max_length and (kept := self._histograms(tests)):
+            pause()
             rows, kept.n_removed = self._removed[kept.n_removed : self._n_removed], self._n_removed
             sums = kernels.shift_counts(
                 kept.space, self._full, head, rows, kept.tests, -1, kept.sizes
             )
-            if (
-                test := kernels.best_test(kept.space, grower.growth, COUNTED, head, *sums)
-            ) == NO_TEST:
+            test = kernels.best_test(kept.space, grower.growth, COUNTED, head, *sums)
+            if test == NO_TEST:
                 break
             tests += (test,)
         return BinnedRule(tests, head)
@@ -65,10 +66,12 @@ class KeptHistograms:
     def _histograms(self, tests: tuple[int, ...]) -> Histograms | None:
         if (kept := self._kept.get(key := frozenset(tests))) is not None:
             return kept
+        if self._n_bins > KEPT_BINS:
+            return None
         rows = self._problem.covered(tests)
         if len(rows) < self._least_rows or np.count_nonzero(self._w[rows]) < self._least_rows:
             return None
-        if len(self._kept) * self._n_bins > KEPT_BINS:
+        if (len(self._kept) + 1) * self._n_bins > KEPT_BINS:
             self._kept.clear()
         space = self._problem.space._replace(counts=np.zeros((3, self._n_bins)))
         listed, sizes = np.array(tests, np.int64), np.zeros((2, self._n_bins), dtype=np.int32)

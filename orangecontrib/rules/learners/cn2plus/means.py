@@ -5,7 +5,7 @@ and as "lower" with 1 − z, where z is its number scaled from 0 to 1. A rule's 
 mean, its m-estimate a shrunken mean, and its WRAcc its coverage times its difference in means.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -44,7 +44,8 @@ class MeanCovering:
         self._test = RankTest(binned.values, binned.w)
         self._costs = column_costs(binned)
         self._is_screened = is_wide(binned) and binned.n_columns > 4 * LEADING_COLUMNS
-        self._search_in(np.arange(1 if self._is_screened else binned.n_columns))
+        if not self._is_screened:
+            self._search_in(np.arange(binned.n_columns))
         self._passing = lru_cache(256)(lambda test: binned.cover([test]))
         squares = binned.w @ (self._z - _mean(self._z, binned.w)) ** 2
         self._notable = max(NOTABLE * squares * options.prune, 1e-12)
@@ -113,10 +114,8 @@ class MeanCovering:
         for z in (self._z, self._test.ranks) if size else ():
             mean = _mean(z, usual)
             spread = _mean((z - mean) ** 2, usual) ** 0.5
-            shares, twice = (
-                np.array([[1 - mean, mean, size]] * 2),
-                np.concatenate([w * (1 - z), w * z]),
-            )
+            shares = np.array([[1 - mean, mean, size]] * 2)
+            twice = np.concatenate([w * (1 - z), w * z])
             for m in breadths[: 1 if options.measure == "wracc" else None] if spread > 1e-9 else ():
                 goal = self._problem.goal._replace(
                     m=float(m),
@@ -141,11 +140,7 @@ class MeanCovering:
             inside, margins = test_of.histogram(w * self._cover(tests)), []
             for place, test in enumerate(tests):
                 before = test_of.histogram(w * self._cover(tests[:place] + tests[place + 1 :]))
-                price = (
-                    SIGNIFICANT
-                    * self._problem.cost([test], self._costs)
-                    * (1 if self._least else LENIENT)
-                )
+                price = SIGNIFICANT * self._cost([test]) * (1 if self._least else LENIENT)
                 needed = max(price, self._problem.goal.parent_evidence)
                 margins.append(test_of.evidence(inside, before, draft.head) - needed)
             if min(margins) >= 0:
@@ -159,16 +154,17 @@ class MeanCovering:
         inside, test_of = w * self._cover(draft.tests), self._test
         shift = self._shift(inside, usual) * (2 * draft.head - 1)
         part, reference = test_of.histogram(inside), test_of.histogram(usual)
-        price = (CONVINCING if is_first else SIGNIFICANT) * self._problem.cost(
-            draft.tests, self._costs
-        )
+        price = (CONVINCING if is_first else SIGNIFICANT) * self._cost(draft.tests)
         needed = max(price * bool(self._least), self._problem.goal.default_evidence)
         if shift <= 0 or test_of.evidence(part, reference, draft.head) < needed:
             return 0.0
         return round(float(inside.sum() * shift**2), 12)
 
+    def _cost(self, tests: Sequence[int]) -> float:
+        return self._problem.cost(tests, self._costs)
+
     def _shift(self, inside: np.ndarray, usual: np.ndarray) -> float:
-        return float(_mean(self._z, inside) - _mean(self._z, usual))
+        return _mean(self._z, inside) - _mean(self._z, usual)
 
     def _cover(self, tests: tuple[int, ...]) -> np.ndarray:
         return np.logical_and.reduce([*map(self._passing, tests)])

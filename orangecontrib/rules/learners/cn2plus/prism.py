@@ -24,8 +24,7 @@ def prism_rules(
         histograms = KeptHistograms(problem, grower, w, head)
         while n_left:
             pause = partial(progress, (turn + 1 - n_left / n_wanted) / len(heads))
-            pause()
-            draft = grower.grow(histograms.beginning(), w, pause)
+            draft = grower.grow(histograms.beginning(pause), w, pause)
             if not draft.tests:
                 reason = "No condition sets the remaining rows of the class apart from others."
                 break

@@ -89,7 +89,7 @@ def best_test(
                     score > best + TINY or (score >= best - TINY and p > most + TINY)
                 ) and not goes_against(space.rises_for[column], kind, head):
                     found, best, most = tests[option] | column << COLUMN_SHIFT, score, p
-        first = stop
+        first = np.int64(stop)
     return found
 
 
