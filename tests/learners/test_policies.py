@@ -14,11 +14,11 @@ from tests.tables import table
     ("n_rows", "share", "goal", "group_size", "n_refits"),
     [
         (2_000, 0.3, "sensitivity", 1, 5),
-        (15_000, 0.5, "sensitivity", 1, 2),
+        (19_000, 0.9, "sensitivity", 1, 3),
         (30_000, 0.02, "sensitivity", 1, 3),
-        (30_000, 0.02, "specificity", 1, 1),
-        (30_000, 0.3, "sensitivity", 1, 1),
-        (30_000, 0.3, "sensitivity", 50, 3),
+        (30_000, 0.02, "specificity", 1, 2),
+        (80_000, 0.5, "sensitivity", 1, 1),
+        (80_000, 0.5, "sensitivity", 50, 3),
     ],
 )
 def test_refits_end_once_enough_sought_cases_are_held_out(

@@ -14,7 +14,8 @@ from orangecontrib.rules.core.provenance import was_counted_on
 from orangecontrib.rules.core.rule_set import RuleSet
 
 FOLDS, FOLDS_IF_MANY_ROWS, MANY_ROWS = 5, 3, 20_000
-ENOUGH_CASES = 2_000  # held out; they tell a share of 0.9 with a standard error under 0.007
+# To be held out. With fewer, refits differ so much that one alone is a poor guide to the model.
+ENOUGH_CASES = 10_000
 
 
 def checked_policy(policy: object, dataset: Dataset) -> Policy | None:
