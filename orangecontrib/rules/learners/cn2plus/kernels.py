@@ -34,6 +34,7 @@ from orangecontrib.rules.search.layout import (
 
 TINY = 1e-10  # scores and weights this close are equal
 SET_COST = 0.5  # of each further category, as a share of the test's cost
+BATCH_ROWS, CACHED_CELLS = 128, 1 << 21
 ONE = np.uint64(1)
 index = np.uint64  # an unsigned index is not checked for being negative
 
@@ -166,11 +167,16 @@ def count_bins(space: SearchSpace, n_rows: int, n_labels: int, first: int) -> in
         if label < n_labels or label == len(counts) - 1:
             for code in range(used):
                 counts[label, code] = 0.0
-    shift = np.uint16(origin)
-    for i in range(n_rows):
-        row, own, weight = rows[i], labels[i], weights[i]
-        for at in range(index(first), index(stop)):
-            counts[own, np.uint16(by_row[row, at] - shift)] += weight
+    shift, low, high = np.uint16(origin), index(first), index(stop)
+    for start in range(0, n_rows, BATCH_ROWS):
+        batch = range(index(start), index(min(start + BATCH_ROWS, n_rows)))
+        if by_row.size > CACHED_CELLS:  # touch the rows first: their waits for memory overlap
+            for i in batch:
+                space.tests[0] = by_row[rows[i], low] + by_row[rows[i], high - ONE]
+        for i in batch:
+            row, own, weight = rows[i], labels[i], weights[i]
+            for at in range(low, high):
+                counts[own, np.uint16(by_row[row, at] - shift)] += weight
     for label in range(n_labels):
         for code in range(used):
             totals[code] += counts[label, code]
