@@ -6,6 +6,13 @@ import scipy.sparse as sp
 _BITS_IN_OCTET = np.array([octet.bit_count() for octet in range(256)], dtype=np.uint8)
 
 
+def aligned_sets(n_sets: int, n_words: int) -> np.ndarray:
+    """Empty (sets, words) that starts at a cache line, so that no vector load straddles two."""
+    words = np.empty(n_sets * n_words + 7, dtype=np.uint64)
+    start = -words.ctypes.data % 64 // 8
+    return words[start : start + n_sets * n_words].reshape(n_sets, n_words)
+
+
 def pack_rows(met: np.ndarray) -> np.ndarray:
     """Bool (..., rows) as (..., words)."""
     octets = np.zeros((*met.shape[:-1], 8 * -(-met.shape[-1] // 64)), dtype=np.uint8)

@@ -90,11 +90,8 @@ class Decider:
 
     def add_up(self, block: Block, totals: np.ndarray) -> np.ndarray:
         """Fill `totals` (rows, classes) with points or votes; give the rows that match a rule."""
-        found = np.zeros_like(block.blank)
         totals[:] = self.start
-        for rules, bits in self.matcher.parts(block):
-            kernels.add_scores(bits, self._step_scores[rules], totals)
-            found |= np.bitwise_or.reduce(bits)
+        found = self.matcher.add_scores(block, self._step_scores, totals)
         for rule, factors in self.matcher.factors(block):
             totals[:, self.targets[rule]] += factors * self.scores[rule, self.targets[rule]]
         matched = block.unpack(found)
@@ -125,8 +122,7 @@ class Decider:
             totals[:] = self.scores[out.rule]
         if self.decision == Decision.VOTE:
             n_matches = np.zeros_like(totals)
-            for _, bits in self.matcher.parts(block):
-                kernels.add_scores(bits, np.ones((len(bits), 1)), n_matches)
+            self.matcher.add_scores(block, np.ones_like(self.scores), n_matches)
             totals /= np.maximum(n_matches, 1)
         out.values[:] = np.maximum(totals[:, 0], numbers.floor)
         blank = block.unpack(block.blank)

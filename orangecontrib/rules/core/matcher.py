@@ -1,6 +1,5 @@
 """The one matcher behind predictions, counts, selections and explanations."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,7 +9,9 @@ from Orange.data import Domain
 from orangecontrib.rules.core import match_kernels as kernels
 from orangecontrib.rules.core.bits import pack_rows, unpack_rows
 from orangecontrib.rules.core.conditions import AnyOf, Condition, Op, Term, leaves
+from orangecontrib.rules.core.cuts import Cuts
 from orangecontrib.rules.core.rules import RuleTable
+from orangecontrib.rules.core.strip_kernels import STRIP_WORDS, strip_width
 from orangecontrib.rules.core.tables import by_rows, dense
 
 BLOCK_CELLS = 1 << 21  # words or values held at a time
@@ -45,34 +46,47 @@ class Matcher:
         self._choices = [(i, term) for i, term in enumerate(rules.terms) if isinstance(term, AnyOf)]
         # Terms are distinct already, and hashing a million takes seconds. Only those in an OR are.
         nested = list(dict.fromkeys(leaves(choice for _, choice in self._choices)))
-        self._numbers = {leaf: len(unknowns) + number for number, leaf in enumerate(nested)}
-        plain = [term for term in rules.terms if isinstance(term, Condition)]
-        self._compile([*unknowns, *nested, *plain], domain)
-        is_plain = np.ones(len(rules.terms), dtype=bool)
-        is_plain[[index for index, _ in self._choices]] = False
-        self._term_rows = (len(unknowns) + len(nested) - 1 + is_plain.cumsum()) * is_plain
+        first = len(rules.terms) + len(unknowns)
+        self._numbers = {leaf: first + number for number, leaf in enumerate(nested)}
+        plain = [term if isinstance(term, Condition) else None for term in rules.terms]
+        self._cuts = Cuts([*plain, *unknowns, *nested], rules.slots, domain)
         self.sets_blanks_aside = False
         self.sets_blanks_aside = bool(rules.columns) and not self._has_rule_for_blanks()
 
     def blocks(self, X: Any, with_rules: bool = True) -> Iterator[Block]:
-        """Without rules, blocks are longer, and `parts` gives the rules a few at a time."""
+        """Without rules, a block takes less memory; `parts` and `add_scores` match them."""
         if X.ndim != 2 or X.shape[1] != self._width:
             raise ValueError(f"The model takes {self._width} columns, not {X.shape[-1]}.")
         n_rules = len(self.rules) * with_rules
-        held = max(n_rules, len(self._kinds), 64 * len(self._columns), 1)
-        step = min(64 * max(BLOCK_CELLS // held, 1), MAX_BLOCK_ROWS)
+        step = 64 * self._block_words(n_rules)
         X = by_rows(X)
         for start in range(0, X.shape[0], step):
             rows = slice(start, min(start + step, X.shape[0]))
             block = self._match_terms(rows, *self._read(X[rows]))
-            yield block._replace(rules=self._conjoin(block, 0, n_rules))
+            yield block._replace(rules=self.conjoin(block, 0, n_rules)) if n_rules else block
 
     def parts(self, block: Block) -> Iterator[tuple[slice, np.ndarray]]:
         """Runs of rules with their rows, as in `Block.rules`. This is far faster for a pool."""
         step = max(PART_WORDS // len(block.blank), 1)
         for start in range(0, len(self.rules), step):
             stop = min(start + step, len(self.rules))
-            yield slice(start, stop), self._conjoin(block, start, stop)
+            yield slice(start, stop), self.conjoin(block, start, stop)
+
+    def conjoin(self, block: Block, start: int, stop: int) -> np.ndarray:
+        """The rows of a run of rules, as in `Block.rules`, from the block's terms."""
+        rules, rows = self.rules, block.others
+        bits, width = np.empty((stop - start, len(rows)), dtype=np.uint64), strip_width(len(rows))
+        kernels.conjoin(block.terms, rules.starts[start:], rules.members, rows, width, bits)
+        return bits
+
+    def add_scores(self, block: Block, scores: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """Add each rule's `scores` to the `totals` of its rows. Give the rows that match any."""
+        width, found = strip_width(len(block.others)), np.zeros_like(block.others)
+        rules = block.terms, self.rules.starts, self.rules.members, block.others, width
+        strips = np.empty((kernels.BATCH, width), dtype=np.uint64)
+        hits = np.zeros((kernels.BATCH + kernels.AHEAD, 2), dtype=np.int64)
+        kernels.add_scores(*rules, scores, totals, strips, hits, found)
+        return found
 
     def matches(self, X: Any) -> np.ndarray:
         """Bool (rows, rules): which rules each row meets. Use `blocks` where that is too large."""
@@ -85,7 +99,7 @@ class Matcher:
         """Each rule with a slope, and what its points are multiplied by in each row."""
         for rule, term in self.rules.slopes.items():
             values = block.values[:, block.positions[self.rules.slots[term.column]]]
-            met = block.unpack(self._conjoin(block, rule, rule + 1)[0])
+            met = block.unpack(self.conjoin(block, rule, rule + 1)[0])
             yield rule, term.value.factors(values) * met
 
     def slope_rows(self, block: Block) -> dict[int, np.ndarray]:
@@ -97,6 +111,13 @@ class Matcher:
             for rule, factors in self.factors(block)
         }
 
+    def _block_words(self, n_rules: int) -> int:
+        """As many as memory allows; but a large model's terms stay in the cache for one strip."""
+        held = max(n_rules, self._cuts.n_sets, 64 * len(self._columns), 1)
+        cached = max(BLOCK_CELLS // max(len(self.rules.members), 1), STRIP_WORDS)
+        n_words = max(min(BLOCK_CELLS // held, cached, MAX_BLOCK_ROWS // 64), 1)
+        return n_words - n_words % strip_width(n_words)
+
     def _read(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(X, np.ndarray) and X.dtype == np.float64 and X.flags.carray:
             return X, self._columns
@@ -104,29 +125,16 @@ class Matcher:
         return np.array(used, dtype=float, order="C"), np.arange(len(self._columns))
 
     def _match_terms(self, rows: slice, values: np.ndarray, positions: np.ndarray) -> Block:
-        n_words = -(-len(values) // 64)
-        met = np.empty((len(self._kinds) + 1, n_words), dtype=np.uint64)
-        tile = np.empty((len(positions), 64))
-        kernels.meet_conditions(
-            values, positions, self._slots, self._kinds, self._bounds, self._listed, tile, met
-        )
+        met = self._cuts.meet(values, positions)
         present = met[-1]
-        present[:] = ~np.uint64(0)
-        present[-1] >>= np.uint64(-len(values) % 64)
-        terms = met[self._term_rows]
+        terms, extra = met[: len(self.rules.terms)], met[len(self.rules.terms) :]
         for index, choice in self._choices:
             terms[index] = self._meet_term(choice, met)
         if self.sets_blanks_aside:
-            blank = np.bitwise_and.reduce(met[: len(self._columns)])
+            blank = np.bitwise_and.reduce(extra[: len(self._columns)])
         else:
             blank = np.zeros_like(present)
         return Block(rows, values, positions, terms, terms[:0], blank, present & ~blank)
-
-    def _conjoin(self, block: Block, start: int, stop: int) -> np.ndarray:
-        bits = np.empty((stop - start, len(block.blank)), dtype=np.uint64)
-        starts = self.rules.starts[start:]
-        kernels.conjoin(block.terms, starts, self.rules.members, block.others, bits)
-        return bits
 
     def _meet_term(self, term: Term, met: np.ndarray) -> np.ndarray:
         if isinstance(term, Condition):
@@ -145,27 +153,3 @@ class Matcher:
             return False
         met = np.flatnonzero(self.matches(np.full((1, self._width), np.nan))[0]).tolist()
         return any(len(self.rules[index].columns) == len(self._columns) for index in met)
-
-    def _compile(self, conditions: list[Condition], domain: Domain) -> None:
-        slots = self.rules.slots
-        kinds, bounds, listed = [], [], [False]
-        for condition in conditions:
-            if condition.op in (Op.IN, Op.NOT_IN):
-                values = domain[condition.column].values
-                chosen = condition.categories(values)
-                kinds.append(kernels.LISTED)
-                bounds.append((float(len(listed)), float(len(values))))
-                listed += [value in chosen for value in values]
-            elif condition.op == Op.SLOPE and condition.value.fill is not None:
-                kinds.append(kernels.ALWAYS)
-                bounds.append((-math.inf, math.inf))
-            elif condition.op in (Op.MISSING, Op.KNOWN, Op.SLOPE):
-                kinds.append(kernels.UNKNOWN if condition.op == Op.MISSING else kernels.INSIDE)
-                bounds.append((-math.inf, math.inf))
-            else:
-                kinds.append(kernels.OUTSIDE if condition.op == Op.NE else kernels.INSIDE)
-                bounds.append(condition.interval())
-        self._slots = np.array([slots[c.column] for c in conditions], dtype=np.int64)
-        self._kinds = np.array(kinds, dtype=np.int64)
-        self._bounds = np.array(bounds, dtype=float).reshape(-1, 2)
-        self._listed = np.array(listed, dtype=bool)

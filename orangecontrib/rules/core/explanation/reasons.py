@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from orangecontrib.rules.core import match_kernels
 from orangecontrib.rules.core.bits import pack_rows, unpack_rows
 from orangecontrib.rules.core.conditions import (
     AnyOf,
@@ -115,10 +114,8 @@ class Reasoner:
         rules, terms = self.model.rules, block.terms | unknown[self._slots]
         if self._choices:
             terms[self._choices] = np.hstack([part.rules for part in self._hopeful.blocks(X)])
-        possible = np.empty_like(block.rules)
-        rows = pack_rows(~block.unpack(block.blank))
-        match_kernels.conjoin(terms, rules.starts, rules.members, rows, possible)
-        return block._replace(terms=terms, rules=possible)
+        hoped = block._replace(terms=terms)
+        return hoped._replace(rules=self.decider.matcher.conjoin(hoped, 0, len(rules)))
 
     def _could_tip(self, held_up: np.ndarray, verdict: Verdict, totals: np.ndarray) -> np.ndarray:
         """The held-up rules that favour the best-placed rival, where together they suffice."""
