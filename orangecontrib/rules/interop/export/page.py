@@ -161,9 +161,9 @@ def _evidence_cells(model: RuleModel, evidence: Evidence, index: int, rule: Rule
         ]
     present = [(i, rows) for i, rows in enumerate(rule.counts) if rows]
     title = escape(", ".join(f"{model.rules.classes[i]}: {rows_text(rows)}" for i, rows in present))
+    total = sum(rule.counts)
     parts = "".join(
-        f'<span class="c{i}" style="flex:{100 * rows / sum(rule.counts):.3f}"></span>'
-        for i, rows in present
+        f'<span class="c{i}" style="flex:{100 * rows / total:.3f}"></span>' for i, rows in present
     )
     record = ""
     if present and evidence.targets[index] != NO_CLASS:

@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cache
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -180,6 +181,7 @@ class _Document:
         self.predicates = _Predicates(plan)
         self.derived = _Indicators(plan, unused_prefix(self.names, "_"))
         self.outcomes = {} if plan.numbers else plan.fixed_outcomes()
+        self._attribute = cache(_text)  # for classes and probabilities, which recur
         self.by_policy: str | None = None  # the class of summed rules, if not the likeliest
         self.blank = {BLANK: self.predicates.terms(plan.blank)} if plan.blank else {}
 
@@ -265,9 +267,10 @@ class _Document:
     def _node(self, key: int, predicate: str) -> str:
         self.plan.progress(1)
         classes, outcome = self.plan.classes, self.outcomes.get(key, Outcome(0, [1.0]))
-        shares = [
-            _tag("ScoreDistribution", value=name, recordCount=share, probability=share)
-            for name, share in zip(classes, outcome.probabilities)
+        names, numbers = map(self._attribute, classes), map(self._attribute, outcome.probabilities)
+        shares = [  # not by `_tag`, since there are as many as rules times classes
+            f'<ScoreDistribution value="{name}" recordCount="{share}" probability="{share}"/>'
+            for name, share in zip(names, numbers)
         ]
         label = f"near {stray_key(key)}" if key < BLANK else "blank" if key == BLANK else key
         return _tag("Node", predicate, *shares, id=label, score=classes[outcome.target])

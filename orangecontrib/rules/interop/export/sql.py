@@ -159,8 +159,10 @@ class _Query(Writer):
         outcomes = plan.fixed_outcomes()
         classes = {k: self._string(plan.classes[o.target]) for k, o in outcomes.items()}
         results = {"prediction": _lookup(key, classes)}
-        for target, name in enumerate(_probability_names(plan.classes)):
-            shares = {k: _probability(o.probabilities[target]) for k, o in outcomes.items()}
+        written = cache(_probability)  # with many classes, most are the same
+        by_class = zip(*(outcome.probabilities for outcome in outcomes.values()))
+        for name, probabilities in zip(_probability_names(plan.classes), by_class):
+            shares = dict(zip(outcomes, map(written, probabilities)))
             results[name] = self._as_double(_lookup(key, shares))
         strays = f" WHEN {key} < {BLANK} THEN {BLANK} - {key}" * plan.guesses
         rule = f"CASE WHEN {key} >= 0 THEN {key}{strays} END"
