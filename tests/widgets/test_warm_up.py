@@ -9,6 +9,7 @@ import numba
 import pytest
 
 from orangecontrib.rules.widgets.owcn2plus import OWCN2Plus
+from orangecontrib.rules.widgets.owrelabelreview import OWRelabelReview
 from orangecontrib.rules.widgets.owruleviewer import OWRuleViewer
 from orangecontrib.rules.widgets.shared import tasks
 from orangecontrib.rules.widgets.shared.warm_up import QUIET_SECONDS, WarmUp
@@ -32,6 +33,12 @@ def test_placing_a_widget_starts_with_its_learner(bench):
     bench.create(OWCN2Plus)
     assert [call.args for call in bench.warm_up.call_args_list] == [(), ("CN2PlusLearner",)]
     assert "CN2PlusLearner" in FITS
+
+
+def test_placing_relabel_review_starts_with_its_search(bench):
+    bench.create(OWRelabelReview)
+    assert bench.warm_up.call_args.args == ("review",)
+    assert "review" in FITS
 
 
 def test_each_fit_runs_once_the_wanted_first_and_despite_failures():
@@ -123,6 +130,7 @@ from Orange.data import Table
 from orangecontrib import rules
 from orangecontrib.rules.core.notes import RulesWarning
 from orangecontrib.rules.core.progress import SILENT
+from orangecontrib.rules.widgets.review.searching import search
 from orangecontrib.rules.widgets.shared.warm_up_fits import FITS
 
 def compiled():
@@ -139,6 +147,7 @@ for data in map(Table, ["heart_disease", "iris", "zoo", "housing"]):
     models = [study.model(), rules.CN2PlusLearner()(data)]
     if data.domain.has_discrete_class:
         study.leftovers()
+        search(data, "auto", None, None, (), SILENT, lambda _: None)
         models.append(rules.RulesISLearner()(data))
     for model in models:
         model(data), model.explain(data), rules.evidence_on(model, data)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from AnyQt.QtCore import QSize
 from Orange.base import Learner
@@ -18,7 +18,6 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 from orangecontrib.rules.core.data.grouping import AUTO
 from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.review import outputs, summary
-from orangecontrib.rules.review.cases import EvidenceIndex
 from orangecontrib.rules.review.cleaning import CleaningLearner
 from orangecontrib.rules.review.decisions import Action
 from orangecontrib.rules.review.findings import Findings
@@ -33,7 +32,11 @@ from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
 from orangecontrib.rules.widgets.shared.lazy_outputs import LateTable
 from orangecontrib.rules.widgets.shared.messages import check_target, failure, show_notes
 from orangecontrib.rules.widgets.shared.reports import report_items
+from orangecontrib.rules.widgets.shared.warm_up import WARM_UP
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.review.cases import EvidenceIndex
 
 LINE_BYTES = 150  # roughly, in a file of decisions
 FLATTERS = (
@@ -93,6 +96,7 @@ class OWRelabelReview(OWBackgroundWidget):
         from orangecontrib.rules.widgets.review.panel import ReviewPanel
 
         super().__init__()
+        WARM_UP.start("review")
         self.data: Table | None = None
         self.learner: Learner | None = None
         self._data_changed = False
@@ -166,7 +170,7 @@ class OWRelabelReview(OWBackgroundWidget):
         if self.task is not None and index.data is self.data:
             self._open(index)
 
-    def on_done(self, result: tuple[RowIndex, Findings, EvidenceIndex]) -> None:
+    def on_done(self, result: tuple[RowIndex, Findings, "EvidenceIndex"]) -> None:
         self._open(*result)
         self.commit.now()
 
@@ -257,7 +261,7 @@ class OWRelabelReview(OWBackgroundWidget):
         self,
         index: RowIndex | None,
         findings: Findings | None = None,
-        cases: EvidenceIndex | None = None,
+        cases: "EvidenceIndex | None" = None,
     ) -> None:
         is_new = index is not self.session.index
         self.review_panel.open(index, findings, cases)

@@ -1,6 +1,7 @@
 """What the widget finds out about a table, in the background."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from Orange.base import Learner
 from Orange.data import Table
@@ -9,10 +10,12 @@ from orangecontrib.rules.core.data.dataset import Dataset
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.core.wording import counted
 from orangecontrib.rules.review import outputs
-from orangecontrib.rules.review.cases import EvidenceIndex
 from orangecontrib.rules.review.decisions import LabelDecision
 from orangecontrib.rules.review.findings import Findings
 from orangecontrib.rules.review.identity import RowIndex
+
+if TYPE_CHECKING:
+    from orangecontrib.rules.review.cases import EvidenceIndex
 
 
 def search(
@@ -23,7 +26,8 @@ def search(
     decisions: tuple[LabelDecision, ...],
     progress: Progress,
     publish: Callable[[RowIndex], None],
-) -> tuple[RowIndex, Findings, EvidenceIndex]:
+) -> tuple[RowIndex, Findings, "EvidenceIndex"]:
+    from orangecontrib.rules.review.cases import EvidenceIndex
     from orangecontrib.rules.review.suspects import review_labels
 
     if index is None:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table
 
 from orangecontrib import rules
 from orangecontrib.rules.core.progress import Progress
+from orangecontrib.rules.core.tables import with_metas
 
 N_ROWS = 150
 
@@ -48,6 +49,17 @@ def _reading(progress: Progress) -> None:
     model.explain(data)
 
 
+def _review(progress: Progress) -> None:
+    from orangecontrib.rules.review.cases import EvidenceIndex
+    from orangecontrib.rules.review.identity import RowIndex
+
+    names = StringVariable("name"), np.arange(N_ROWS).astype(str)
+    RowIndex(with_metas(sample_table(2), [names]), progress)
+    for data in sample_table(2), sample_table(3):
+        rules.review_labels(data, n_jobs=1, progress_callback=progress)
+        EvidenceIndex(data, progress)
+
+
 def _numbers(progress: Progress) -> None:
     data = sample_table(0)
     for learner in rules.AdaptiveRuleEnsembleLearner(n_jobs=1), rules.CN2PlusLearner(n_jobs=1):
@@ -60,5 +72,6 @@ FITS: dict[str, Callable[[Progress], None]] = {
     "AdaptiveRuleEnsembleLearner": _ensemble,
     "CN2PlusLearner": _cn2_plus,
     "RulesISLearner": _rules_is,
+    "review": _review,
     "numbers": _numbers,
 }
