@@ -3,10 +3,14 @@
 python -m benchmarks.start
 """
 
+import compileall
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
+
+from orangecontrib import rules
 
 FIT = """
 import Orange.classification
@@ -53,11 +57,12 @@ WIDGETS = {
     "RulesISLearner": ("owrulesis", "OWRulesIS"),
 }
 DISCOVERY = """
-import importlib, pkgutil
+import gc, importlib, pkgutil
 from Orange.canvas.config import Config
 from orangecanvas.registry import WidgetRegistry
 theirs = [point for point in Config.widgets_entry_points() if "orangecontrib" not in point.value]
 Config.widget_discovery(WidgetRegistry()).run(theirs)
+gc.collect()  # or the collection that Orange's imports have made due falls within ours
 start = time.perf_counter()
 from orangecontrib.rules import widgets
 for module in pkgutil.iter_modules(widgets.__path__, widgets.__name__ + "."):
@@ -80,6 +85,7 @@ def figures(code: str, **variables: str) -> list[float]:
 
 
 def main() -> None:
+    compileall.compile_dir(rules.__path__[0], quiet=1)  # as installing does
     for learner, (module, widget) in WIDGETS.items():
         with tempfile.TemporaryDirectory() as cache:
             first, later = (seconds(FIT.format(learner), NUMBA_CACHE_DIR=cache) for _ in range(2))
@@ -92,7 +98,8 @@ def main() -> None:
             f"{result:.2f} s; all else compiled in {rest:.0f} s more; longest pause {pause:.2f} s",
             flush=True,
         )
-    print(f"Importing all widgets after Orange's own: {seconds(DISCOVERY):.2f} s")
+    importing = statistics.median(seconds(DISCOVERY) for _ in range(5))
+    print(f"Importing all widgets after Orange's own: {importing:.2f} s")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ print(*sys.modules)
 """
 SLOW = "replay.recording", "core.language.scanning", "widgets.editor.workspace"
 SLOW += "widgets.replay.screen", "widgets.review.panel", "widgets.viewer.panel"
+SLOW += "replay.frames", "review.cases", "learners.ensemble.pool"
 
 
 def test_discovery_loads_no_compiler_parser_or_large_view():
@@ -20,7 +21,14 @@ def test_discovery_loads_no_compiler_parser_or_large_view():
     )
     loaded = {name.removeprefix("orangecontrib.rules.") for name in done.stdout.split()}
     assert len([name for name in loaded if name.startswith("widgets.ow")]) == 11
-    assert not loaded & {"numba", "lark", "orangewidget.workflow.widgetsscheme", *SLOW}
+    assert not loaded & {
+        "numba",
+        "llvmlite",
+        "lark",
+        "sqlglot",
+        "orangewidget.workflow.widgetsscheme",
+        *SLOW,
+    }
     assert not [name for name in loaded if name.endswith("kernels") and "sklearn" not in name]
 
 

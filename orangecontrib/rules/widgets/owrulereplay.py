@@ -18,7 +18,6 @@ from orangecontrib.rules.core.catalogue import Catalogue
 from orangecontrib.rules.core.model import RuleModel
 from orangecontrib.rules.core.progress import SILENT, Progress
 from orangecontrib.rules.core.wording import counted
-from orangecontrib.rules.replay.frames import NO_ROWS, Bars, Frame, Replay
 from orangecontrib.rules.widgets.shared.axes import ColumnChooser, add_combos
 from orangecontrib.rules.widgets.shared.base import OWBackgroundWidget
 from orangecontrib.rules.widgets.shared.dialogs import choose_file
@@ -29,6 +28,7 @@ from orangecontrib.rules.widgets.shared.reports import report_items, report_plot
 from orangecontrib.rules.widgets.shared.windows import open_at_preferred_size
 
 if TYPE_CHECKING:
+    from orangecontrib.rules.replay.frames import Frame, Replay
     from orangecontrib.rules.widgets.replay.screen import PlotChoice
     from orangecontrib.rules.widgets.replay.slides import SlideWriter
 
@@ -38,7 +38,7 @@ INVITATION = "Connect data, and the learner from CN2+, RULES-IS or Adaptive Rule
 
 
 class Shot(NamedTuple):
-    replay: Replay
+    replay: "Replay"
     step: int
     catalogue: Catalogue
 
@@ -86,6 +86,7 @@ class OWRuleReplay(SavesPictures, OWBackgroundWidget):
 
     def __init__(self) -> None:
         from orangecontrib.rules.replay.coverage import MEASURES
+        from orangecontrib.rules.replay.frames import NO_ROWS
         from orangecontrib.rules.widgets.replay.screen import Screen
 
         super().__init__()
@@ -158,7 +159,7 @@ class OWRuleReplay(SavesPictures, OWBackgroundWidget):
         return PlotChoice(self._usual_columns, self.follow, self.space == 1, measure)
 
     @property
-    def frame(self) -> Frame | None:
+    def frame(self) -> "Frame | None":
         return None if self.replay is None else self.replay.frames[self.step]
 
     @Inputs.data
@@ -204,6 +205,8 @@ class OWRuleReplay(SavesPictures, OWBackgroundWidget):
         self._show_model(None)
 
     def _clear(self, message: str) -> None:
+        from orangecontrib.rules.replay.frames import NO_ROWS
+
         self.replay, self._rows = None, NO_ROWS
         self.columns.offer(None, None)
         self.view.player.show_replay(None, 0)
@@ -212,7 +215,7 @@ class OWRuleReplay(SavesPictures, OWBackgroundWidget):
         self._show_model(None)
         self.lazy_outputs.send(self.Outputs.rows, None)
 
-    def _open(self, replay: Replay, step: int) -> None:
+    def _open(self, replay: "Replay", step: int) -> None:
         self.replay, self.step = replay, step
         self.Information.bounded(" ".join(replay.limits), shown=bool(replay.limits))
         show_notes(self, replay.model)
@@ -343,6 +346,8 @@ class OWRuleReplay(SavesPictures, OWBackgroundWidget):
         super()._show_running(running or self.slides is not None)
 
     def send_report(self) -> None:
+        from orangecontrib.rules.replay.frames import Bars
+
         frame = self.frame
         if frame is None or self.replay is None:
             return
@@ -373,5 +378,5 @@ def _record(learner: Learner, data: Table, step: int, progress: Progress) -> Sho
     return _shoot(replay, min(step, len(replay.frames) - 1), progress.part(0.95, 1))
 
 
-def _shoot(replay: Replay, step: int, progress: Progress) -> Shot:
+def _shoot(replay: "Replay", step: int, progress: Progress) -> Shot:
     return Shot(replay, step, Catalogue(replay.frames[step].model(progress)))
