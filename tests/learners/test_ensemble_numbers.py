@@ -119,7 +119,7 @@ def test_the_best_range_is_that_of_least_squares(seed):
     parts = np.empty(n_ends, np.int64), np.empty((256, 7))
     scratch = SlopeScratch(np.empty(1, np.uint32), np.empty((1, 4)), sums, *parts)
     gain, low, high, mean = slope_kernels.best_range(
-        np.column_stack([levels] * 2), 12, 1.0, scratch
+        sums, np.column_stack([levels] * 2), 12, 1.0, scratch
     )
 
     def naive(low, high):
@@ -127,7 +127,7 @@ def test_the_best_range_is_that_of_least_squares(seed):
         return (g @ x) ** 2 / (h @ x**2)
 
     ends = scratch.ends[
-        : slope_kernels.choose_ends(np.column_stack([levels] * 2), 12, 1.0, scratch)
+        : slope_kernels.choose_ends(sums, np.column_stack([levels] * 2), 12, 1.0, scratch.ends)
     ]
     best = max(naive(levels[i], levels[j]) for i in ends for j in ends if j >= i + 2)
     assert abs(gain) == pytest.approx(naive(low, high), rel=1e-5) and abs(gain) > 0.9999 * best

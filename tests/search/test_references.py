@@ -100,7 +100,7 @@ class TestScans:
         np.add.at(sums, codes, terms)
         rest = *terms.sum(axis=0)[:2], 0.3
         gains = {t: newton_gain(*terms[rows].sum(axis=0)[:2], *rest) for t, rows in covers.items()}
-        gain, test = best_test(sums, N_BINS, False, 3, (*rest, 0.0))
+        gain, test = best_test(sums, N_BINS, False, 3, (*rest, 0.0), (*terms.sum(axis=0),), 0.0)
         assert gain == pytest.approx(gains[test]) and gain == pytest.approx(max(gains.values()))
 
     def test_an_antibodys_bound_has_the_best_m_estimate(self, seed):

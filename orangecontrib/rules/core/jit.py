@@ -18,7 +18,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     A kernel may use only what stands in files named `*kernels.py` or `layout.py`.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    options |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # unused, and slow to compile
+    options |= {
+        "no_cfunc_wrapper": True,
+        "no_rewrites": True,
+        "_nrt": False,
+    }  # unused, and slow to compile
     compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no writable folder for the cache
         compiled._cache = _KernelCache(function)

@@ -86,6 +86,21 @@ def newton_gain(
 
 
 @kernel
+def gain_exceeds(
+    gain: float,
+    descent: float,
+    curvature: float,
+    all_descent: float,
+    all_curvature: float,
+    ridge: float,
+) -> bool:
+    """Whether `newton_gain` does. It neither divides nor branches, so a scan is quick."""
+    part = curvature * (1 / all_curvature)
+    net = descent - part * all_descent
+    return net * abs(net) > gain * (curvature * (1 - part) + ridge)
+
+
+@kernel
 def assess(
     loss: Loss,
     y: np.ndarray,

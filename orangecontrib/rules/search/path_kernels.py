@@ -94,3 +94,28 @@ def trace_paths(
             mixed = (test ^ test >> 29) * 0x2545F4914F6CDD1D
             hashes[index] += (mixed ^ mixed >> 32) * 0x2545F4914F6CDD1D
     starts[len(nodes)] = end
+
+
+@kernel
+def find_depths(forest: np.ndarray, depths: np.ndarray) -> None:
+    for node in range(len(forest)):
+        depths[node] = 0 if forest[node, PARENT] < 0 else depths[forest[node, PARENT]] + 1
+
+
+@kernel
+def add_depth_weights(
+    forest: np.ndarray,
+    offsets: np.ndarray,  # int64 (trees + 1,): each tree's span
+    depths: np.ndarray,
+    in_tree: np.ndarray,  # scratch: (columns,) zeros
+    weights: np.ndarray,  # in and out: (columns,), gets 1 / sqrt(depth) of each tree's highest test
+) -> None:
+    for tree in range(len(offsets) - 1):
+        for node in range(offsets[tree], offsets[tree + 1]):
+            if forest[node, CHILD]:
+                column = forest[node, TEST] >> COLUMN_SHIFT
+                in_tree[column] = max(in_tree[column], 1 / np.sqrt(depths[node] + 1.0))
+        for node in range(offsets[tree], offsets[tree + 1]):
+            if forest[node, CHILD]:
+                column = forest[node, TEST] >> COLUMN_SHIFT
+                weights[column], in_tree[column] = weights[column] + in_tree[column], 0

@@ -123,18 +123,21 @@ def best_chi_squares(
         total += size
     for column in range(len(codes)):
         for row in range(len(y)):
-            counts[y[row], codes[column, row]] += w[row]
+            counts[np.uint32(y[row]), codes[column, row]] += w[row]
             masses[codes[column, row]] += w[row]
-        adding, best = 0.0 if categorical[column] else 1.0, 0.0
+        is_alone, best = categorical[column], 0.0
         for label in range(1 if len(sizes) == 2 else len(sizes)):  # two mirror each other
             share, own, rows = sizes[label] / total, 0.0, 0.0
-            for code in range(n_bins[column]):
-                own, rows = adding * own + counts[label, code], adding * rows + masses[code]
+            spread = share * (1 - share) / total
+            for code in range(np.uint64(n_bins[column])):
+                if is_alone:
+                    own = rows = 0.0
+                own, rows = own + counts[label, code], rows + masses[code]
                 # One row more in the variance, or a lone row of a rare class would stand out.
-                variance = rows * (total - rows) * (share * (1 - share) / total) + 1
-                score = (own - rows * share) ** 2 / variance
-                best = score if score > best else best
+                variance = rows * (total - rows) * spread + 1
+                if (own - rows * share) ** 2 > best * variance:
+                    best = (own - rows * share) ** 2 / variance
         scores[column] = best
         for label in range(len(counts)):
-            for code in range(n_bins[column]):
+            for code in range(np.uint64(n_bins[column])):
                 counts[label, code] = 0

@@ -8,6 +8,7 @@ import numpy as np
 from orangecontrib.rules.core.bits import pack_rows
 from orangecontrib.rules.learners.ensemble import points_kernels as kernels
 from orangecontrib.rules.learners.ensemble.distillation import DistillationSet
+from orangecontrib.rules.learners.ensemble.histogram_kernels import AT_ONCE, aligned_zeros
 from orangecontrib.rules.learners.ensemble.layout import (
     LEAD,
     LEADER,
@@ -122,9 +123,9 @@ class Condenser:
         self.paths, self.path_labels = _candidates(pool, worths, rng)
         self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
         passed, numbers = (np.empty(len(rows.y), dtype=kind) for kind in (np.int8, np.uint32))
-        sums = np.empty((len(numbers), 4)), np.zeros((256, 4))
+        sums = aligned_zeros(len(numbers), 4), aligned_zeros(AT_ONCE, 256, 4)
         flags = passed, passed.view(np.uint64)
-        self.scratch = RefinementScratch(flags, numbers, *sums)
+        self.scratch = RefinementScratch(flags, numbers, *sums, np.empty(1, dtype=np.int64))
         kernels.cover_all(rows.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = worths[np.diff(self.paths.starts)]
         self._cells = wanted_cells(rows.wanted)
@@ -356,7 +357,8 @@ def _candidates(
     data, sizes = pool.binned, pool.binned.class_weights()
     shares = sizes * pool.balance / (sizes @ pool.balance)
     depth = max(4, int(np.log2(data.n_classes)) + 2)
-    nodes = np.concatenate([np.empty(0, dtype=np.int64), *pool.levels[1 : depth + 1]])
+    nodes = np.flatnonzero((pool.depths > 0) & (pool.depths <= depth))
+    nodes = nodes[pool.depths[nodes].argsort(kind="stable")]
     paths = pool.paths(nodes)
     lengths, summary = np.diff(paths.starts), pool.summary[nodes]
     labels, sizes = summary[:, LEADER].astype(np.int64), summary[:, MASS]

@@ -72,7 +72,7 @@ def distillation_set(
         rows = first, second, *_classmates(data.y, first, rng)
         parents = [own.take(chosen, axis=1) for chosen in rows]
         codes[used, mixed], origins[mixed] = _mix(parents, data, used, rng), first
-        taught = teacher.probabilities(np.ascontiguousarray(codes[:, mixed]), rng, progress)
+        taught = teacher.probabilities(codes, mixed, rng, progress)
         wanted[:, mixed] = taught.T * (MIXED_SHARE * data.w.sum() / n_mixed)
     return DistillationSet(codes, used, y, real, wanted, origins, held, teacher is not None)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,16 +174,19 @@ class Ensemble:
         self._condenser = (JointCondenser if self._has_slopes else Condenser)(
             pool, rows, targets, self.held, cap, options.max_columns, rng
         )
-        is_textbook = fit.dataset.is_textbook
-        losses = self._condense(all_sizes or is_textbook, self.cap, progress.part(0.75, 0.98))
-        conditions = np.array([stage.n_conditions for stage in self._stages])
-        data = rows.sample
+        data, is_textbook, least = (
+            rows.sample,
+            fit.dataset.is_textbook,
+            int(not len(rows.kept_labels)),
+        )
+        strictness = sizing.LARGE if not teacher else sizing.WIDE if data.is_wide else 1.0
+        strictness *= sizing.SLOPED if self._has_slopes else 1.0
+        is_settled = partial(sizing.is_settled, least=least, strictness=strictness)
+        part = progress.part(0.75, 0.98)
+        losses, conditions = self._condense(all_sizes or is_textbook, self.cap, part, is_settled)
         if is_textbook:
             self.best_size = sizing.describing_size(1 - np.array(self.training_accuracy))
         elif not is_noise and (teacher or sizing.beats_chance(losses, self._stages, data)):
-            least = int(not len(rows.kept_labels))
-            strictness = sizing.LARGE if not teacher else sizing.WIDE if data.is_wide else 1.0
-            strictness *= sizing.SLOPED if self._has_slopes else 1.0
             self.best_size = sizing.best_size(losses, conditions, least, strictness)
 
     def _regress(self, fit: Fit, all_sizes: bool) -> None:
@@ -208,17 +212,25 @@ class Ensemble:
         self.best_size = self._validation.best_size
         progress(0.8, "Condensing...")
         self._condenser, is_textbook = condenser_of(self.rows, self.held), fit.dataset.is_textbook
-        losses = self._condense(all_sizes or is_textbook, self.best_size, progress.part(0.8, 0.98))
+        part = progress.part(0.8, 0.98)
+        losses, conditions = self._condense(all_sizes or is_textbook, self.best_size, part)
         n_cases = self.rows.sample.w.sum()
         self.best_size = sizing.without_chance_rules(losses[: self.best_size + 1], n_cases)
         if is_textbook and not self.best_size:
             few = slice(len(fit.dataset.rows) // ROWS_A_RULE + 1)
-            conditions = np.array([stage.n_conditions for stage in self._stages[few]])
-            self.best_size = sizing.best_size(losses[few], conditions, 1, sizing.TEXTBOOK)
+            self.best_size = sizing.best_size(losses[few], conditions[few], 1, sizing.TEXTBOOK)
 
-    def _condense(self, all_sizes: bool, wanted: int, progress: Progress) -> np.ndarray:
-        """Fills the lists that go by size, and gives the loss of each."""
-        condenser, w, size, losses = self._condenser, self.rows.sample.w, 0, [0.0]
+    def _condense(
+        self,
+        all_sizes: bool,
+        wanted: int,
+        progress: Progress,
+        is_settled: Callable[[np.ndarray, np.ndarray], bool] = lambda *_: False,
+    ) -> np.ndarray:
+        """Fills the lists that go by size. Gives the loss and the conditions (2, sizes) up to where
+        the choice `is_settled`, which is thus the same with `all_sizes`."""
+        condenser, w, size, n_settled = self._condenser, self.rows.sample.w, 0, 0
+        curve = np.empty((2, condenser.cap + 1))
         wanted = wanted if self.options.n_rules is None else self.options.n_rules
         # It is slow with many classes, and a fold needs it only to choose a textbook table's size.
         is_assessed = all_sizes and (self.held is None or self.rows.dataset.is_textbook)
@@ -227,16 +239,21 @@ class Ensemble:
             if stage is None:
                 continue
             size = len(stage.tests)
-            self._stages[size:], losses[size:] = [stage], [condenser.mean_loss()]
+            if size and not n_settled and is_settled(*curve[:, :size]):
+                n_settled = size
+            self._stages[size:], curve[:, size] = (
+                [stage],
+                (condenser.mean_loss(), stage.n_conditions),
+            )
             if condenser.loss.is_squared:
-                self.training_accuracy[size:] = [1 - losses[-1]]
+                self.training_accuracy[size:] = [1 - curve.item(0, size)]
             elif is_assessed:
                 self.training_accuracy[size:] = [condenser.right(0, w) / w.sum()]
             if self.held is not None:
                 self.tests[size:] = [self._test(self.held)]
-            if not all_sizes and size > wanted:
+            if not all_sizes and (size > wanted or (n_settled and self.options.n_rules is None)):
                 break
-        return np.array(losses)
+        return curve[:, : n_settled or size + 1]
 
     def _right_by_pool(self, held: HeldOut) -> float:
         pool, used = self._pool, self._pool.used_columns

@@ -28,7 +28,8 @@ class RefinementScratch(NamedTuple):
     flags: tuple[np.ndarray, np.ndarray]  # for `cover`
     rows: np.ndarray  # uint32 (rows,)
     terms: np.ndarray  # (rows, 4)
-    sums: np.ndarray  # (256, 4) zeros
+    sums: np.ndarray  # (AT_ONCE, 256, 4) zeros
+    moved: np.ndarray  # int64 (1,)
 
 
 class SlopeSpace(NamedTuple):
@@ -40,8 +41,8 @@ class SlopeSpace(NamedTuple):
 
 class SlopeScratch(NamedTuple):
     rows: np.ndarray  # uint32 (rows,)
-    by_row: np.ndarray  # (rows, at least 3): descent, curvature and weight
-    sums: np.ndarray  # (256, at least 3) zeros: the same by bin
+    by_row: np.ndarray  # (rows, 4): descent, curvature, weight and 0
+    sums: np.ndarray  # (AT_ONCE, 256, 4) zeros: the same by bin
     ends: np.ndarray  # int64 (quantiles + 2,): the bins at which a range may end
     running: np.ndarray  # (256, 7): each bin's value, and sums up to it
 
@@ -51,14 +52,19 @@ class ExtraTreeRows(NamedTuple):
     categorical: np.ndarray  # bool (columns,)
     y: np.ndarray  # int32 (rows,)
     w: np.ndarray  # (rows,)
+    by_class: np.ndarray  # int64: the numbers of the rows, in the order of their classes
     n_tried: int  # columns at each node
+    n_sampled: int  # rows of each class, at most, by which they are compared
 
 
 class ExtraTreeScratch(NamedTuple):
     columns: np.ndarray  # int64: those to use, in any order
     state: np.ndarray  # uint64 (1,): of the random numbers
-    rows: np.ndarray  # uint32: the numbers of the training rows, in any order
-    queries: np.ndarray  # uint32: and of the rows to predict
+    rows: np.ndarray  # uint32: the numbers of the training rows
+    queries: np.ndarray  # uint32: and of the rows to predict, in any order
     stack: np.ndarray  # int64 (depth, 4): each waiting node's spans in those two
-    totals: np.ndarray  # (classes,)
-    left: np.ndarray  # (classes,)
+    sample: np.ndarray  # uint32, as long as either: the rows that stand for a node
+    weights: np.ndarray  # theirs
+    labels: np.ndarray  # uint32 (classes,): those in the node
+    totals: np.ndarray  # their weights
+    starts: np.ndarray  # int64 (classes + 1,), from 0: their spans in `sample`

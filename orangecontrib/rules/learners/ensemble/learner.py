@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from Orange.data import Table
 
+from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.data.grouping import AUTO
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.model import RuleModel
@@ -129,7 +130,8 @@ class AdaptiveRuleEnsembleLearner(RuleLearner):
     def learn(self, fit: Fit) -> RuleModel:
         from orangecontrib.rules.learners.ensemble.ensemble import Ensemble  # loads numba
 
-        return Ensemble(EnsembleOptions.of(self.params), fit).model()
+        with SERIAL_BLAS:
+            return Ensemble(EnsembleOptions.of(self.params), fit).model()
 
     def study(self, data: Table, progress_callback: Callable[..., Any] | None = None) -> "Study":
         """Fit, and also cross-validate every model size, as the widget does.

@@ -13,10 +13,10 @@ from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.base import Fit
 from orangecontrib.rules.learners.ensemble.joint_condensing import JointCondenser
 from orangecontrib.rules.learners.ensemble.options import EnsembleOptions
+from orangecontrib.rules.learners.ensemble.sizing import last_tried
 from orangecontrib.rules.learners.ensemble.training import HeldOut, TrainingRows
 
 CONDITION_COST = 0.0004  # in standard deviations of the target, of the RMSE
-PATIENCE = 4  # sizes without a better one, after which no more are tried
 LEAST_EVIDENCE = 2.0  # standard errors by which the rules must beat the mean
 
 
@@ -64,7 +64,7 @@ def validate_sizes(
         costs.append(math.sqrt(left + 1e-4) + CONDITION_COST * n_conditions)
         if not is_settled and costs[-1] < costs[best]:
             best = size
-        is_settled = is_settled or size >= best + PATIENCE + best // 4
+        is_settled = is_settled or size >= last_tried(best)
         if is_settled and size >= least_sizes:
             break
     gains = (errors[0] / spread) ** 2 - (errors[best] / spread) ** 2

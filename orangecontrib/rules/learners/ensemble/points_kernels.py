@@ -3,9 +3,16 @@
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel, lowest_bit
+from orangecontrib.rules.learners.ensemble.histogram_kernels import (
+    AT_ONCE,
+    clear_bins,
+    list_rows,
+    sum_by_bin,
+)
 from orangecontrib.rules.learners.ensemble.layout import RefinementScratch, RefinementSpace
 from orangecontrib.rules.search.condition_kernels import cover
 from orangecontrib.rules.search.layout import (
+    ABOVE,
     AMONG,
     AT_MOST,
     COLUMN_SHIFT,
@@ -18,10 +25,16 @@ from orangecontrib.rules.search.layout import (
     UNKNOWN,
     Loss,
 )
-from orangecontrib.rules.search.objective_kernels import derivatives, newton_gain, of_row
+from orangecontrib.rules.search.objective_kernels import (
+    derivatives,
+    gain_exceeds,
+    newton_gain,
+    of_row,
+)
 
 ONE = np.uint64(1)
 SET_PENALTY = 0.95  # multiplies the gain for each further category in a set
+TIE = 1 + 1e-12  # the first column wins one, however it is rounded
 MAX_TURNS = 30  # after these, a rule may only lose tests
 
 
@@ -70,59 +83,70 @@ def backed_gain(
 
 @kernel
 def best_test(
-    sums: np.ndarray,  # (256, 4) by bin: the first arguments of `backed_gain`; left zeroed
+    sums: np.ndarray,  # (256, 4) by bin: the first arguments of `backed_gain`
     n_bins: int,
     categorical: bool,
     allowed: int,  # a bit for AT_MOST and one for ABOVE
     terms: tuple[float, ...],
+    whole: tuple[float, ...],  # the `sums` of all bins, with the unknown
+    best: float,  # the gain to beat
 ) -> tuple[float, int]:
-    """The best `backed_gain` of a test on one column, and the test."""
-    descent = curvature = excess = own = 0.0
-    for code in range(n_bins):
-        descent, curvature = descent + sums[code, 0], curvature + sums[code, 1]
-        excess, own = excess + sums[code, 2], own + sums[code, 3]
-    best, test, unknown = 0.0, 0, sums[MISSING]
+    """The best `backed_gain` of a test on one column, and the test; -1 if none beats `best`."""
+    test, unknown = -1, sums[MISSING]
+    descent, curvature = whole[0] - unknown[0], whole[1] - unknown[1]
+    excess, own = whole[2] - unknown[2], whole[3] - unknown[3]
     if unknown[1] > 0:
-        best = backed_gain(unknown[0], unknown[1], unknown[2], unknown[3], terms)
-        test = UNKNOWN << KIND_SHIFT
+        found = backed_gain(unknown[0], unknown[1], unknown[2], unknown[3], terms)
+        if found > best:
+            best, test = found, UNKNOWN << KIND_SHIFT
         found = backed_gain(descent, curvature, excess, own, terms)
         if found > best:
             best, test = found, KNOWN << KIND_SHIFT
-    for side in range(2):  # the rows inside a growing set of bins, then those outside it
-        sign = 1.0 - 2 * side
+    for side in range(2 * categorical):  # the rows inside a growing set of bins, then the others
+        sign, packed, worth = 1.0 - 2 * side, EMPTY_SET, 1.0
         d, c, e, o = side * descent, side * curvature, side * excess, side * own
-        if categorical:
-            packed, worth = EMPTY_SET, 1.0
-            for _ in range(min(MAX_SET, n_bins - 1)):
-                top, chosen = -1.0, 0
-                for code in range(n_bins):
-                    taken = False
-                    for member in range(MAX_SET):
-                        taken |= packed >> 8 * member & 0xFF == code
-                    with_d, with_c = d + sign * sums[code, 0], c + sign * sums[code, 1]
-                    found = newton_gain(with_d, with_c, terms[0], terms[1], terms[2])
-                    if found > top and not taken:
-                        top, chosen = found, code
-                d, c = d + sign * sums[chosen, 0], c + sign * sums[chosen, 1]
-                e, o = e + sign * sums[chosen, 2], o + sign * sums[chosen, 3]
-                packed = (packed << 8 | chosen) & EMPTY_SET
-                found = backed_gain(d, c, e, o, terms) * worth
-                if found > best:
-                    best, test = found, AMONG + side << KIND_SHIFT | packed
-                worth *= SET_PENALTY
-        elif allowed >> side & 1:
-            last = -1
+        for _ in range(min(MAX_SET, n_bins - 1)):
+            top, chosen = -1.0, 0
             for code in range(n_bins):
-                if sums[code, 1] == 0:
-                    continue
-                found = backed_gain(d, c, e, o, terms)
-                if last >= 0 and found > best:
-                    best, test = found, AT_MOST + side << KIND_SHIFT | (last + code - 1) // 2
-                d, c = d + sign * sums[code, 0], c + sign * sums[code, 1]
-                e, o, last = e + sign * sums[code, 2], o + sign * sums[code, 3], code
-    for code in range(n_bins + 1):
-        for field in range(4):
-            sums[code if code < n_bins else MISSING, field] = 0
+                taken = False
+                for member in range(MAX_SET):
+                    taken |= packed >> 8 * member & 0xFF == code
+                with_d, with_c = d + sign * sums[code, 0], c + sign * sums[code, 1]
+                found = newton_gain(with_d, with_c, terms[0], terms[1], terms[2])
+                if found > top and not taken:
+                    top, chosen = found, code
+            d, c = d + sign * sums[chosen, 0], c + sign * sums[chosen, 1]
+            e, o = e + sign * sums[chosen, 2], o + sign * sums[chosen, 3]
+            packed = (packed << 8 | chosen) & EMPTY_SET
+            found = backed_gain(d, c, e, o, terms) * worth
+            if found > best:
+                best, test = found, AMONG + side << KIND_SHIFT | packed
+            worth *= SET_PENALTY
+    if categorical:
+        return best, test
+
+    first, last = 0, n_bins - 1
+    while first < last and sums[first, 1] == 0:
+        first += 1
+    while first < last and sums[last, 1] == 0:
+        last -= 1
+    d = c = e = o = 0.0
+    for code in range(np.uint64(first), np.uint64(last)):
+        d, c, e, o = d + sums[code, 0], c + sums[code, 1], e + sums[code, 2], o + sums[code, 3]
+        below = gain_exceeds(best, d, c, terms[0], terms[1], terms[2])
+        above = gain_exceeds(best, descent - d, curvature - c, terms[0], terms[1], terms[2])
+        if not below | above or sums[code, 1] == 0:
+            continue
+        following = np.int64(code) + 1
+        while sums[following, 1] == 0:
+            following += 1
+        middle = (np.int64(code) + following - 1) // 2
+        found = backed_gain(d, c, e, o, terms) * (allowed & 1)
+        if found > best:
+            best, test = found, AT_MOST << KIND_SHIFT | middle
+        found = backed_gain(descent - d, curvature - c, excess - e, own - o, terms) * (allowed >> 1)
+        if found > best:
+            best, test = found, ABOVE << KIND_SHIFT | middle
     return best, test
 
 
@@ -155,28 +179,27 @@ def refine_rule(
     """
     codes, facts, favour, open_columns, y, real, worths, ridge, shares, least, _, _ = space
     odds, mass, wanted, w, is_squared = loss
-    flags, rows, by_row, sums = scratch
-    cover(codes, tests[:0], length, flags, bits)
-    all_descent, all_curvature = derivatives(bits, label, loss)
-    terms, usual = (all_descent, all_curvature + 1e-9, ridge, least), shares[label]
+    flags, rows, by_row, sums, moved = scratch
+    all_descent, all_curvature, usual = 0.0, 1e-9, shares[label]
+    own_odds, own_wanted = odds[label], wanted[label]
+    for row in range(len(w)):
+        first, second = of_row(own_odds[row] / mass[row], own_wanted[row], w[row], is_squared)
+        hit = real[row] * (is_squared | (y[row] == label))
+        by_row[row, 0], by_row[row, 1] = first, second
+        by_row[row, 2], by_row[row, 3] = hit - usual * real[row], hit
+        all_descent, all_curvature = all_descent + first, all_curvature + second
+    terms = all_descent, all_curvature, ridge, least
     worth, slot, idle, turns, matched = 0.0, length, 0, 0, 0
     while True:  # each slot in turn; the one after the last stands for a further test
         cover(codes, tests[:length], slot, flags, bits)
-        size, n_real, descent, curvature, excess, own = 0, 0, 0.0, 0.0, 0.0, 0.0
-        for word in range(len(bits)):
-            rest = bits[word]
-            while rest:
-                row = np.uint64(64 * word + lowest_bit(rest))
-                first, second = of_row(
-                    odds[label, row] / mass[row], wanted[label, row], w[row], is_squared
-                )
-                hit = real[row] * (is_squared or y[row] == label)
-                rows[size], by_row[size, 0], by_row[size, 1] = row, first, second
-                by_row[size, 2], by_row[size, 3] = hit - usual * real[row], hit
-                descent, curvature = descent + first, curvature + second
-                excess, own = excess + by_row[size, 2], own + hit
-                size, n_real = size + (w[row] > 0), n_real + (real[row] > 0)
-                rest &= rest - ONE
+        if slot == length and idle > length:
+            return length, worth
+        inside = rows[: list_rows(bits, w, rows)]
+        n_real, descent, curvature, excess, own = 0, 0.0, 0.0, 0.0, 0.0
+        for row in inside:
+            descent, curvature = descent + by_row[row, 0], curvature + by_row[row, 1]
+            excess, own = excess + by_row[row, 2], own + by_row[row, 3]
+            n_real += real[row] > 0
         n_new, liking = count_new_columns(tests[:length], slot, space.is_new), 1.0
         for other in range(length):
             if other != slot:
@@ -186,8 +209,6 @@ def refine_rule(
         without *= worths[length - 1 + adding] * discount
         if adding:
             worth, matched = without, n_real
-            if idle > length:
-                return length, worth
         idle, turns = idle + 1, turns + 1
         if not adding and length > 1 and (n_real == matched or without >= max(worth, 1e-12)):
             length -= 1  # it excludes no real row, or is not worth reading
@@ -195,27 +216,29 @@ def refine_rule(
             continue
 
         best, found_test = worth * (1 + 1e-3), -1
-        n_columns = len(open_columns) if adding else 1
-        for position in range(n_columns * (turns <= MAX_TURNS) * (slot < len(tests))):
-            column = open_columns[position] if adding else tests[slot] >> COLUMN_SHIFT
-            taken = False
+        moved[0] = 0 if adding else tests[slot] >> COLUMN_SHIFT
+        columns = open_columns if adding else moved
+        for position in range(len(columns) * (turns <= MAX_TURNS) * (slot < len(tests))):
+            if position % AT_ONCE == 0:
+                sum_by_bin(codes, columns[position : position + AT_ONCE], inside, by_row, sums)
+            column, by_bin, taken = columns[position], sums[position % AT_ONCE], False
             for other in range(length):
                 taken |= other != slot and tests[other] >> COLUMN_SHIFT == column
             is_new = space.is_new[column] and not taken
-            if (taken and adding and facts[column, 1]) or n_new + is_new > room:
-                continue
-            values = codes[column]
-            for i in range(size):
-                code = values[rows[i]]
-                for field in range(4):
-                    sums[code, field] += by_row[i, field]
-            rises_for = facts[column, 2]
-            allowed = 3 if rises_for == NO_DIRECTION else 2 if rises_for == label else 1
-            found, test = best_test(sums, facts[column, 0], facts[column, 1] > 0, allowed, terms)
-            found *= max(liking, favour[column]) * worths[length + adding] * discount
-            found *= space.novelty if is_new else 1.0
-            if found > best and (adding or column << COLUMN_SHIFT | test != tests[slot]):
-                best, found_test = found, column << COLUMN_SHIFT | test
+            n_bins, categorical, rises_for = (
+                facts[column, 0],
+                facts[column, 1] > 0,
+                facts[column, 2],
+            )
+            if not (taken and adding and categorical) and n_new + is_new <= room:
+                allowed = 3 if rises_for == NO_DIRECTION else 2 if rises_for == label else 1
+                factor = max(liking, favour[column]) * worths[length + adding] * discount
+                factor *= space.novelty if is_new else 1.0
+                whole, to_beat = (descent, curvature, excess, own), best / factor * TIE + 1e-12
+                found, test = best_test(by_bin, n_bins, categorical, allowed, terms, whole, to_beat)
+                if test >= 0 and (adding or column << COLUMN_SHIFT | test != tests[slot]):
+                    best, found_test = found * factor, column << COLUMN_SHIFT | test
+            clear_bins(by_bin, n_bins)
         if found_test >= 0:
             tests[slot], length = found_test, length + adding
             slot, idle = length, 0

@@ -31,7 +31,6 @@ from orangecontrib.rules.search.layout import (
     LABEL,
     NO_DIRECTION,
     PARENT,
-    TEST,
 )
 from orangecontrib.rules.search.trees import TreeGrower, route
 
@@ -68,18 +67,10 @@ class Pool:
         return forest
 
     @cached_property
-    def levels(self) -> list[np.ndarray]:
-        """The nodes at each depth, from the roots down."""
-        levels = [self.offsets[:-1]]
-        while len(first := (children := self.forest[levels[-1], CHILD])[children > 0]):
-            levels.append(np.concatenate([first, first + 1]))
-        return levels
-
-    @cached_property
     def depths(self) -> np.ndarray:
-        depths = np.zeros(len(self.forest), dtype=np.int64)
-        for depth, level in enumerate(self.levels):
-            depths[level] = depth
+        from orangecontrib.rules.search.path_kernels import find_depths
+
+        find_depths(self.forest, depths := np.empty(len(self.forest), dtype=np.int64))
         return depths
 
     @cached_property
@@ -87,15 +78,19 @@ class Pool:
         """As in `Member`."""
         return np.concatenate([np.empty((0, 5)), *(member.summary for member in self.members)])
 
-    @cached_property
+    @property
     def leaf_counts(self) -> sp.csr_array:
         """(nodes, classes): the training rows in each leaf."""
+        return sp.csr_array(self._cells, (self.offsets[-1], self.binned.n_classes))
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The amounts, their classes, and where each node's start."""
         n_nodes, n_classes = self.offsets[-1], self.binned.n_classes
         cells = [m.cells + offset * n_classes for m, offset in zip(self.members, self.offsets)]
         nodes, labels = np.divmod(np.concatenate([np.empty(0, np.int64), *cells]), n_classes)
         amounts = np.concatenate([[], *(member.amounts for member in self.members)])
-        starts = np.append(0, np.bincount(nodes, minlength=n_nodes).cumsum())
-        return sp.csr_array((amounts, labels, starts), (n_nodes, n_classes))
+        return amounts, labels, np.append(0, np.bincount(nodes, minlength=n_nodes).cumsum())
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -152,9 +147,8 @@ class Pool:
         from orangecontrib.rules.learners.ensemble.boosting_kernels import add_votes
 
         totals = np.zeros((len(range(codes.shape[1])[rows]), self.binned.n_classes))
-        counts = self.leaf_counts
-        starts, labels = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
-        votes = counts.data * self.weights.repeat(np.diff(starts))
+        amounts, labels, starts = self._cells
+        votes = amounts * self.weights.repeat(np.diff(starts))
         for index, member in enumerate(self.members):
             progress(index / len(self.members))
             reached = route(member.tree, codes, rows)
@@ -180,13 +174,11 @@ class Pool:
 
     def depth_weights(self) -> np.ndarray:
         """By column: the sum over the trees of 1 / sqrt(depth) of its test nearest the root."""
-        nodes, p = np.concatenate(self.levels), self.binned.n_columns
-        nodes = nodes[self.forest[nodes, CHILD] > 0]
-        columns = self.forest[nodes, TEST] >> COLUMN_SHIFT
-        first = np.unique(self.offsets.searchsorted(nodes, "right") * p + columns, True)[1]
-        return np.bincount(columns[first], (self.depths[nodes[first]] + 1.0) ** -0.5, p).astype(
-            float
-        )
+        from orangecontrib.rules.search.path_kernels import add_depth_weights
+
+        weights, scratch = np.zeros((2, self.binned.n_columns))
+        add_depth_weights(self.forest, self.offsets, self.depths, scratch, weights)
+        return weights
 
 
 def grow_pool(

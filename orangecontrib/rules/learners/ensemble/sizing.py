@@ -11,6 +11,7 @@ READING_PENALTY = 0.0175  # nats a row, times the root of the number of conditio
 # With many rows and no teacher, small gains are certain.
 WIDE, LARGE = 0.5, 0.2
 SLOPED = 0.8  # slopes make the curve level off sooner, and the same length then says more
+PATIENCE = 4  # sizes without a better one, after which no more are tried
 CHANCE_GAIN = 9.0  # the likelihood ratio statistic of the best rule on noise is about this
 TEXTBOOK = 5.0  # for numbers, which more rules would always describe a little better
 
@@ -28,12 +29,21 @@ def best_size(losses: np.ndarray, conditions: np.ndarray, least: int, strictness
     return least + int(costs[least:].argmin())
 
 
+def is_settled(losses: np.ndarray, conditions: np.ndarray, least: int, strictness: float) -> bool:
+    """Whether the best size lies so far back that no larger one need be tried."""
+    return len(losses) > last_tried(best_size(losses, conditions, least, strictness))
+
+
+def last_tried(best: int) -> int:
+    return best + PATIENCE + best // 4
+
+
 def beats_chance(losses: np.ndarray, stages: list[ScoredRules], data: Binned) -> bool:
     """Without a teacher: whether some size explains more of the labels than naming it takes."""
     n_named = [
         sum(max(len(split_test(test)[2]), 1) for tests in stage.tests for test in tests.tolist())
         + 2 * sum(slope is not None for slope in stage.slopes)
-        for stage in stages[:FIRST_SIZES]
+        for stage in stages[: min(len(losses), FIRST_SIZES)]
     ]
     gains = data.w.sum() * (losses[0] - losses[:FIRST_SIZES])
     return bool((gains > np.multiply(n_named, np.log(2 * data.n_bins.sum() + 1))).any())

@@ -2,12 +2,17 @@
 
 import numpy as np
 
-from orangecontrib.rules.core.jit import kernel, lowest_bit
+from orangecontrib.rules.core.jit import kernel
+from orangecontrib.rules.learners.ensemble.histogram_kernels import (
+    AT_ONCE,
+    clear_bins,
+    list_rows,
+    sum_by_bin,
+)
 from orangecontrib.rules.learners.ensemble.layout import SlopeScratch, SlopeSpace
 from orangecontrib.rules.search.layout import MISSING, Loss
 from orangecontrib.rules.search.objective_kernels import of_row
 
-ONE = np.uint64(1)
 # The quantiles at which a range's ends are first tried. So are the extremes, unless far out.
 QUANTILES = 0.015, 0.08, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92, 0.985
 NARROWEST = 0.05  # share of the rows inside a range
@@ -25,40 +30,26 @@ def best_slopes(
     found: np.ndarray,  # out: (columns, 4), as `best_range` gives them
 ) -> None:
     odds, mass, wanted, w, is_squared = loss
-    rows, by_row, sums, size = scratch.rows, scratch.by_row, scratch.sums, 0
-    for word in range(len(bits)):
-        rest = bits[word]
-        while rest:
-            row = np.uint64(64 * word + lowest_bit(rest))
-            first, second = of_row(
-                odds[label, row] / mass[row], wanted[label, row], w[row], is_squared
-            )
-            rows[size], by_row[size, 0], by_row[size, 1], by_row[size, 2] = (
-                row,
-                first,
-                second,
-                w[row],
-            )
-            size += w[row] > 0
-            rest &= rest - ONE
+    inside, by_row = scratch.rows[: list_rows(bits, w, scratch.rows)], scratch.by_row
+    for row in inside:
+        first, second = of_row(odds[label, row] / mass[row], wanted[label, row], w[row], is_squared)
+        by_row[row, 0], by_row[row, 1], by_row[row, 2], by_row[row, 3] = first, second, w[row], 0
     for place in range(len(columns)):
-        column = columns[place]
-        values, n_bins = space.codes[column], space.n_bins[column]
-        for i in range(size):
-            code = values[rows[i]]
-            for field in range(3):
-                sums[code, field] += by_row[i, field]
-        gain, low, high, mean = best_range(space.edges[column], n_bins, space.least, scratch)
+        if place % AT_ONCE == 0:
+            sum_by_bin(space.codes, columns[place : place + AT_ONCE], inside, by_row, scratch.sums)
+        column, sums = columns[place], scratch.sums[place % AT_ONCE]
+        edges, n_bins = space.edges[column], space.n_bins[column]
+        gain, low, high, mean = best_range(sums, edges, n_bins, space.least, scratch)
         found[place, 0], found[place, 1], found[place, 2], found[place, 3] = gain, low, high, mean
-        for code in range(n_bins + 1):
-            for field in range(3):
-                sums[code if code < n_bins else MISSING, field] = 0
+        clear_bins(sums, np.int64(n_bins))
 
 
 @kernel
-def choose_ends(edges: np.ndarray, n_bins: int, least: float, scratch: SlopeScratch) -> int:
-    """Fill `scratch.ends` with rising bins of finite values, and count them."""
-    sums, ends, total = scratch.sums, scratch.ends, 0.0
+def choose_ends(
+    sums: np.ndarray, edges: np.ndarray, n_bins: int, least: float, ends: np.ndarray
+) -> int:
+    """Fill `ends` with rising bins of finite values, and count them."""
+    total = 0.0
     for code in range(n_bins):
         total += sums[code, 2] * np.isfinite(edges[code, 0] + edges[code, 1])
     n_ends, quantile, below, first, last = 1, 0, 0.0, -1, -1
@@ -83,12 +74,12 @@ def choose_ends(edges: np.ndarray, n_bins: int, least: float, scratch: SlopeScra
 
 @kernel
 def best_range(
-    edges: np.ndarray, n_bins: int, least: float, scratch: SlopeScratch
+    sums: np.ndarray, edges: np.ndarray, n_bins: int, least: float, scratch: SlopeScratch
 ) -> tuple[float, float, float, float]:
-    """For the descent, curvature and weight by bin in `scratch.sums`: the greatest gain, negative
+    """For the descent, curvature and weight by bin in `sums`: the greatest gain, negative
     for a falling slope; the ends of its range; and the mean of the values cut off at those."""
-    sums, ends, running = scratch.sums, scratch.ends, scratch.running
-    n_ends = choose_ends(edges, n_bins, least, scratch)
+    ends, running = scratch.ends, scratch.running
+    n_ends = choose_ends(sums, edges, n_bins, least, ends)
     if not n_ends:
         return 0.0, 0.0, 0.0, 0.0
     origin = edges[ends[0], 0]

@@ -54,7 +54,7 @@ class SlopeFinder:
     ) -> None:
         self.data, self._space = data, SlopeSpace(codes, data.edges, data.n_bins, least)
         n_ends = len(kernels.QUANTILES) + 2
-        self._scratch = SlopeScratch(*scratch[1:], np.empty(n_ends, np.int64), np.empty((256, 7)))
+        self._scratch = SlopeScratch(*scratch[1:4], np.empty(n_ends, np.int64), np.empty((256, 7)))
         self._is_open = ~data.categorical & (data.n_bins > 2)
         self._is_open[list(data.cuts)] = False
 

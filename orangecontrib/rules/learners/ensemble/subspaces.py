@@ -36,7 +36,7 @@ class Subspaces:
         stretches = rng.random(count) + 0.5 if self.varies else np.ones(count)
         for stretch in stretches.tolist():
             size = min(math.ceil(self.width * stretch - 1e-9), p)
-            chosen = rng.permutation(p)[:size] if p < 500 else rng.choice(p, size, replace=False)
+            chosen = rng.permutation(p)[:size]
             chosen = self.drawn_from[chosen]
             if len(self.preferred) or len(self.outstanding):
                 lucky = self.outstanding[rng.random(len(self.outstanding)) < OUTSTANDING_CHANCE]

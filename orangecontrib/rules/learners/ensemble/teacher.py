@@ -37,10 +37,11 @@ class Teacher:
         return self.evidence > LEAST_EVIDENCE
 
     def probabilities(
-        self, codes: np.ndarray, rng: np.random.Generator, progress: Progress
+        self, codes: np.ndarray, rows: slice, rng: np.random.Generator, progress: Progress
     ) -> np.ndarray:
-        lifts = _log_lifts(self.pool, codes, EXTRA_TREES, rng, progress)
-        return softmax(np.tensordot(self.weights, lifts, 1) + self.offsets, axis=1)
+        lifts = _log_lifts(self.pool, codes, EXTRA_TREES, rng, progress, rows)
+        logits = np.tensordot(self.weights, lifts, 1) + self.offsets
+        return softmax(logits.T.copy(), axis=0).T  # sums over a short last axis are slow
 
 
 class _HeldOut(NamedTuple):
@@ -108,16 +109,21 @@ def _shares(pool: Pool) -> np.ndarray:
 
 
 def _log_lifts(
-    pool: Pool, codes: np.ndarray, n_trees: int, rng: np.random.Generator, progress: Progress
+    pool: Pool,
+    codes: np.ndarray,
+    n_trees: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    rows: slice = slice(None),
 ) -> np.ndarray:
     """(parts, rows, classes): the log of each part's probabilities over the class shares."""
     data, columns, shares = pool.binned, pool.used_columns, _shares(pool)
-    if not len(columns) or not codes.shape[1]:
-        return np.zeros((3, codes.shape[1], data.n_classes))
+    if not (n_rows := codes[:, rows].shape[1]) or not len(columns):
+        return np.zeros((3, n_rows, data.n_classes))
     parts = [
-        pool.probabilities(codes, progress.part(0, 0.3)),
-        extra_tree_votes(data, columns, codes, n_trees, rng, progress.part(0.3, 1)),
-        discriminate(data, columns, codes),
+        pool.probabilities(codes, progress.part(0, 0.3), rows),
+        extra_tree_votes(data, columns, codes, n_trees, rng, progress.part(0.3, 1), rows),
+        discriminate(data, columns, codes[:, rows]),
     ]
     return np.log(np.array(parts) / shares * (1 - FLOOR) + FLOOR)
 
@@ -147,7 +153,7 @@ def _stack(
         return np.zeros(n_parts), np.log(shares), 0.0
     start = np.append(USUAL_WEIGHTS, np.zeros(len(shares)))
     bounds = [(0, None)] * n_parts + [(None, None)] * len(shares)
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
     evidence = -w @ np.log(shares)[y] - found.fun
     x = found.x.round(3)  # so that rounding errors, which vary with the order of rows, end here
     return x[:n_parts], x[n_parts:] + np.log(shares), float(evidence)
