@@ -123,7 +123,7 @@ class TestCondensing:
         np.testing.assert_allclose(condenser.two_shares(rows.held), naive[binned.row_of], 1e-6)
         losses = -np.log(naive[np.arange(binned.n_rows), binned.y])
         assert condenser.mean_loss() == pytest.approx(np.average(losses, weights=binned.w))
-        assert condenser.right(rows.held.start, held.w) == binned.w @ (
+        assert condenser.accuracy_of(rows.held, held.w)() == binned.w @ (
             naive.argmax(axis=1) == binned.y
         )
 

@@ -149,7 +149,7 @@ def test_derivatives_are_those_of_the_loss(n_classes):
     def at(points):
         objective.set_totals(loss, values, labels, points)
         total = (
-            objective.mean_loss(loss, objective.wanted_cells(loss.wanted))
+            objective.mean_loss(loss, objective.wanted_cells(loss))
             * loss.w.sum()
             / (1 if n_classes else 2)
         )

@@ -3,6 +3,8 @@
 Terms are the rows of a matrix (terms, rows), each with the class to whose total it adds.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from orangecontrib.rules.search.layout import Loss
@@ -13,16 +15,24 @@ def squared_error(targets: np.ndarray, w: np.ndarray) -> Loss:
     return Loss(np.zeros((2, len(w))), np.ones(len(w)), np.outer([-1, 1], w * targets), w, True)
 
 
-def wanted_cells(wanted: np.ndarray) -> np.ndarray:
-    """The flat positions that count in a log loss. With hundreds of classes, few do."""
-    return np.flatnonzero(wanted > 1e-4 * wanted.sum(axis=0))
+class Cells(NamedTuple):
+    """The pairs of class and row that count in a log loss. With hundreds of classes, few do."""
+
+    places: np.ndarray  # flat positions in an array (classes, rows)
+    rows: np.ndarray
+    wanted: np.ndarray
 
 
-def mean_loss(loss: Loss, cells: np.ndarray) -> float:
-    """In nats a row, over the `wanted_cells`; or the mean squared error."""
+def wanted_cells(loss: Loss) -> Cells:
+    places = np.flatnonzero(loss.wanted > 1e-4 * loss.w)
+    return Cells(places, places % len(loss.w), loss.wanted.take(places))
+
+
+def mean_loss(loss: Loss, cells: Cells) -> float:
+    """In nats a row; or the mean squared error."""
     if not loss.is_squared:
-        logs = np.log(np.maximum(loss.odds.take(cells), 1e-300))
-        return float((loss.w @ np.log(loss.mass) - loss.wanted.take(cells) @ logs) / loss.w.sum())
+        shares = loss.odds.take(cells.places) / loss.mass.take(cells.rows)
+        return float(-cells.wanted @ np.log(shares + 1e-300) / loss.w.sum())
     weighted = loss.wanted[1] - loss.w * loss.odds[1]
     return float(weighted @ (weighted / np.maximum(loss.w, 1e-300)) / loss.w.sum())
 

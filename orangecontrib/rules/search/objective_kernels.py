@@ -102,25 +102,36 @@ def gain_exceeds(
 
 @kernel
 def assess(
-    loss: Loss,
-    y: np.ndarray,
+    odds: np.ndarray,  # (classes, rows)
     first: int,
-    w: np.ndarray,  # of the rows from `first` on
-    best: np.ndarray,  # scratch, for each of them
+    y: np.ndarray,  # of the rows from `first` on, like the next three
+    w: np.ndarray,
+    ceilings: np.ndarray,  # in and out: no other class than a row's own has higher odds
+    rivals: np.ndarray,  # in and out: int32, one that had the highest when they were last compared
+    changed: np.ndarray,  # int64: the classes whose odds may have risen since the last call
 ) -> float:
-    """The weight of those rows whose own class leads. A tie counts as a draw among the tied."""
-    odds = loss.odds
-    for row in range(len(w)):
-        best[row] = 0
-    for label in range(len(odds)):
-        own = odds[label, first : first + len(w)]
+    """The weight of those rows whose own class leads. A tie counts as a draw among the tied.
+
+    Only a row that neither its ceiling nor its rival settles is compared with all classes.
+    """
+    for label in changed:
+        of_class = odds[label, first : first + len(w)]
         for row in range(len(w)):
-            best[row] = own[row] if own[row] > best[row] else best[row]
+            other = of_class[row] if y[row] != label else 0.0
+            is_higher = other > ceilings[row]
+            rivals[row] = label if is_higher else rivals[row]
+            ceilings[row] = other if is_higher else ceilings[row]
     right = 0.0
     for row in range(len(w)):
-        if odds[y[first + row], first + row] == best[row]:
-            tied = 0
-            for label in range(len(odds) if 2 * best[row] <= loss.mass[first + row] * 1.001 else 0):
-                tied += odds[label, first + row] == best[row]
-            right += w[row] / max(tied, 1)
+        own, tied = odds[y[row], first + row], 1
+        if own <= ceilings[row]:
+            if odds[rivals[row], first + row] > own:
+                continue
+            ceilings[row] = 0
+            for label in range(len(odds)):
+                other = odds[label, first + row] if y[row] != label else 0.0
+                tied += other == own
+                if other > ceilings[row]:
+                    ceilings[row], rivals[row] = other, label
+        right += w[row] / tied * (own >= ceilings[row])
     return right

@@ -1,6 +1,6 @@
 """Condensing a pool: rules are added one by one, each time the one that helps the most."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,10 @@ RULE_PENALTY, WIDE_RULE_PENALTY, UNTAUGHT_RULE_PENALTY = 1.0, 0.25, 2.5
 NOVELTY = 0.7  # where columns are limited, multiplies a rule's gain for each that it brings in
 CANDIDATES = 400  # for each four classes
 # Candidates scored in each step. Many rows tell near rivals apart, so there it pays to see more.
-SCORED, SCORED_ON_MANY_ROWS, MANY_ROWS = 32, 200, 2_000
+SCORED, SCORED_ON_MANY_ROWS, MANY_ROWS = 32, 200, 1_000  # the last is for each class
 OPEN_COLUMNS = 40  # the pool's weightiest, on which a rule may get a further condition
 REFITTED = 40  # rules and starting points that are stepped after each new rule
-RENEWED_CLASSES = 32  # whose derivatives on all rows are found anew in a step; most hardly change
+RENEWED_CLASSES = 4  # whose derivatives on all rows are found anew in a step; most hardly change
 MAX_SAMPLE = 8192  # rows for a tree whose top is all that is needed
 LEAST_POINTS = 0.05
 # Refining several candidates, and an empty rule, makes the result depend less on the seed.
@@ -86,7 +86,7 @@ class Condenser:
         self.pool, self.rows, self.held, kept = pool, rows, held, training.kept_labels
         data, self.cap, self.max_columns = pool.binned, cap, max_columns or pool.binned.n_columns
         self.n_classes, sizes = data.n_classes, data.class_weights()
-        self.n_scored = SCORED if data.w.sum() < MANY_ROWS else SCORED_ON_MANY_ROWS
+        self.n_scored = SCORED if sizes.mean() < MANY_ROWS else SCORED_ON_MANY_ROWS
         work = rows.held.start * min(len(rows.columns), OPEN_COLUMNS) * max(self.n_classes, 10)
         self._n_starts = STARTS if work < MULTI_START_WORK else 1
         facts = np.column_stack([data.n_bins, data.categorical, data.rises_for]).astype(np.int64)
@@ -128,8 +128,11 @@ class Condenser:
         self.scratch = RefinementScratch(flags, numbers, *sums, np.empty(1, dtype=np.int64))
         kernels.cover_all(rows.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = worths[np.diff(self.paths.starts)]
-        self._cells = wanted_cells(rows.wanted)
+        self._changes = np.zeros(self.n_classes, dtype=np.int64)  # how often its odds have changed
         self._start()
+        self._cells = wanted_cells(self.loss)
+        self._limits_columns, self._room = bool(max_columns), self.max_columns
+        self._openings = np.ones(len(self.path_labels))
         self._update_columns()
         self.overall = np.zeros((self.n_classes, 2))
         self.gains = np.full(len(self.path_labels), np.inf)
@@ -150,9 +153,16 @@ class Condenser:
             largest = max(largest, len(self.tests))
             yield self._stage() if added and len(self.tests) == largest else None
 
-    def right(self, first: int, weights: np.ndarray) -> float:
-        """The weight that is predicted right of the rows from `first` on."""
-        return objective.assess(self.loss, self.rows.y, first, weights, np.empty(len(weights)))
+    def accuracy_of(self, rows: slice, weights: np.ndarray) -> Callable[[], float]:
+        """A function that gives the weight of those `rows` that is predicted right by then."""
+        y, odds, seen = self.rows.y[rows], self.loss.odds, np.full(self.n_classes, -1)
+        ceilings, rivals = np.zeros(len(y)), np.zeros(len(y), dtype=np.int32)
+
+        def right() -> float:
+            changed, seen[:] = np.flatnonzero(self._changes != seen), self._changes
+            return objective.assess(odds, rows.start, y, weights, ceilings, rivals, changed)
+
+        return right
 
     def two_shares(self, rows: slice) -> np.ndarray | None:
         """The probabilities (rows, 2) that these rows have now, if there are two classes."""
@@ -218,7 +228,7 @@ class Condenser:
 
     def _start_log_loss(self) -> None:
         balance = np.where(self.space.shares > 0, self.pool.balance, 1.0)
-        wanted = self.rows.wanted * balance[:, None]
+        wanted = self.rows.wanted if (balance == 1).all() else self.rows.wanted * balance[:, None]
         shares = np.maximum(wanted.sum(axis=1) / wanted.sum(), 1e-9)
         odds = np.repeat(shares[:, None], wanted.shape[1], axis=1)
         self.points[: self.n_classes] = np.log(shares)
@@ -323,11 +333,12 @@ class Condenser:
 
     def _update_columns(self) -> None:
         """Note which columns are in use, and set aside the candidates that would add too many."""
+        if not self._limits_columns:
+            return
         is_new, paths = self.space.is_new, self.paths
         is_new[:] = True
         is_new[self._kept_columns] = is_new[self._tested_columns()] = False
         self._room = max(self.max_columns - int(np.count_nonzero(~is_new)), 0)
-        self._openings = np.ones(len(self.path_labels))
         if self.max_columns < len(is_new):
             n_new = np.diff(
                 np.append(0, is_new[paths.tests >> COLUMN_SHIFT].cumsum())[paths.starts]
@@ -338,13 +349,16 @@ class Condenser:
             self.space = self.space._replace(open_columns=np.union1d(opened, in_use))
 
     def _refit(self, order: np.ndarray) -> None:
+        before = self.points[order]
         objective.refit(
             self.bits, self.labels, self.points, self.floors, self.ridges, order, self.loss
         )
+        self._changes[self.labels[order[self.points[order] != before]]] += 1
 
     def _drop(self, position: int) -> None:
         rule = self.n_fixed + position
         objective.shift(self.bits[rule], self.labels[rule], -self.points[rule], self.loss)
+        self._changes[self.labels[rule]] += 1
         for array in self.bits, self.labels, self.points:
             array[rule:-1] = array[rule + 1 :]
         del self.tests[position]

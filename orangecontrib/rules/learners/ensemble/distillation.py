@@ -23,7 +23,10 @@ EVENING, WIDE_EVENING = 0.65, 1.0  # small classes gain the most, so are mixed m
 
 @dataclass(frozen=True)
 class DistillationSet:
-    """Rows in that order, filled up to whole words with rows of no weight."""
+    """Rows in that order, filled up to whole words with rows of no weight.
+
+    Real and mixed-up rows are each sorted by class, so that a rule's rows lie close in memory.
+    """
 
     codes: np.ndarray  # uint8 (columns, rows); only `columns` are filled
     columns: np.ndarray  # int64: those that the pool uses, the weightiest first; all, for numbers
@@ -57,15 +60,16 @@ def distillation_set(
     codes = np.zeros((data.n_columns, size), dtype=np.uint8)
     y, origins = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.int64)
     real, wanted = np.zeros(size), np.zeros((data.n_classes, size))
-    own = data.codes[used]
-    codes[used, :n_real] = own
+    own, order = data.codes[used], np.argsort(data.y, kind="stable")
+    codes[used, :n_real] = own.take(order, axis=1)
     if held_out:
         codes[used, held] = held_out.codes(used)
-    y[:n_real], y[held] = data.y, held_y
-    origins[:n_real], origins[held] = np.arange(n_real), n_real + np.arange(len(held_y))
-    real[:n_real] = wanted[data.y, np.arange(n_real)] = data.w
+    y[:n_real], y[held] = data.y[order], held_y
+    origins[:n_real], origins[held] = order, n_real + np.arange(len(held_y))
+    real[:n_real] = wanted[y[:n_real], np.arange(n_real)] = data.w[order]
     if teacher:
-        wanted[:, :n_real] += (1 - LABEL_SHARE) * (teacher.held_out.T * data.w - wanted[:, :n_real])
+        held_out_shares = teacher.held_out[order].T * real[:n_real]
+        wanted[:, :n_real] += (1 - LABEL_SHARE) * (held_out_shares - wanted[:, :n_real])
         wanted *= 1 - MIXED_SHARE
         rarity = data.class_weights()[data.y] ** -(WIDE_EVENING if data.is_wide else EVENING)
         first, second = _pairs(data.y, data.w * rarity, n_mixed, rng)
@@ -84,6 +88,7 @@ def _pairs(
     order = np.argsort(y, kind="stable")
     ends = w[order].cumsum()
     spots = rng.random((2, size)) * ends[-1]
+    spots[0].sort()
     first = order[ends[:-1].searchsorted(spots[0], side="right")]
     sizes, labels = np.bincount(y, w), y[first[::2]]
     spots[1, ::2] = sizes.cumsum()[labels] - sizes[labels] * spots[1, ::2] / ends[-1]

@@ -229,10 +229,13 @@ class Ensemble:
     ) -> np.ndarray:
         """Fills the lists that go by size. Gives the loss and the conditions (2, sizes) up to where
         the choice `is_settled`, which is thus the same with `all_sizes`."""
-        condenser, w, size, n_settled = self._condenser, self.rows.sample.w, 0, 0
+        condenser, rows, size, n_settled = self._condenser, self._condenser.rows, 0, 0
+        w = rows.real[: self.rows.sample.n_rows]
+        right_in_training = condenser.accuracy_of(slice(0, len(w)), w)
+        right_in_test = self.held and condenser.accuracy_of(rows.held, self.held.w)
         curve = np.empty((2, condenser.cap + 1))
         wanted = wanted if self.options.n_rules is None else self.options.n_rules
-        # It is slow with many classes, and a fold needs it only to choose a textbook table's size.
+        # A fold needs it only to choose a textbook table's size.
         is_assessed = all_sizes and (self.held is None or self.rows.dataset.is_textbook)
         for stage in condenser.stages():
             progress(size / (self.cap + 1))
@@ -248,9 +251,9 @@ class Ensemble:
             if condenser.loss.is_squared:
                 self.training_accuracy[size:] = [1 - curve.item(0, size)]
             elif is_assessed:
-                self.training_accuracy[size:] = [condenser.right(0, w) / w.sum()]
-            if self.held is not None:
-                self.tests[size:] = [self._test(self.held)]
+                self.training_accuracy[size:] = [right_in_training() / w.sum()]
+            if right_in_test is not None:
+                self.tests[size:] = [self._test(right_in_test)]
             if not all_sizes and (size > wanted or (n_settled and self.options.n_rules is None)):
                 break
         return curve[:, : n_settled or size + 1]
@@ -261,11 +264,11 @@ class Ensemble:
         codes[used] = held.codes(used)
         return float(held.w @ (pool.probabilities(codes).argmax(axis=1) == held.y))
 
-    def _test(self, held: HeldOut) -> SizeTest:
+    def _test(self, right: Callable[[], float]) -> SizeTest:
         condenser, rows = self._condenser, self._condenser.rows.held
         if isinstance(condenser, JointCondenser) and condenser.loss.is_squared:
             return SizeTest(math.nan, None, condenser.held_out_numbers())
-        return SizeTest(condenser.right(rows.start, held.w), condenser.two_shares(rows))
+        return SizeTest(right(), condenser.two_shares(rows))
 
     def _report_sizes(self, fit: Fit, observer: Callable[[Any], None]) -> None:
         sizes, progress = np.arange(self._size(None) + 1), fit.progress.part(0.98, 0.98)

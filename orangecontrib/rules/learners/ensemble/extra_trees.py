@@ -22,7 +22,7 @@ def extra_tree_votes(
     progress: Progress,
     rows: slice = slice(None),
 ) -> np.ndarray:
-    """The probabilities (rows, classes) of those `rows` of `codes`, by trees on `columns` of `data`."""
+    """The probabilities (rows, classes) of `codes[:, rows]`, by trees on `columns` of `data`."""
     data = data.sample(MAX_SAMPLE, keep_total=True)
     n_tried = math.ceil(2 * math.sqrt(len(columns)))
     by_class = np.argsort(data.y, kind="stable")

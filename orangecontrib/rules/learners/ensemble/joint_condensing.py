@@ -72,8 +72,8 @@ class JointCondenser(Condenser):
             self._start_log_loss()
         else:
             self._centre, self._spread = mean_and_spread(data.values, data.w)
-            targets = np.zeros(len(rows.y))
-            targets[: data.n_rows] = (data.values - self._centre) / (self._spread or 1.0)
+            targets, values = np.zeros(len(rows.y)), data.values[rows.origins[: data.n_rows]]
+            targets[: data.n_rows] = (values - self._centre) / (self._spread or 1.0)
             self.loss, self.floors[: self.n_fixed] = (
                 objective.squared_error(targets, rows.real),
                 -np.inf,
@@ -307,6 +307,7 @@ class JointCondenser(Condenser):
         size = self.n_fixed + len(self.tests)
         terms = self.values[:size], self.labels[:size], self.points[:size]
         self._covariance = self._newton_steps(self.loss, *terms, n_steps)
+        self._changes += 1
 
     def _newton_steps(
         self, loss: Loss, values: np.ndarray, labels: np.ndarray, points: np.ndarray, n_steps: int

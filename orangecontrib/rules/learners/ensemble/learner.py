@@ -130,7 +130,7 @@ class AdaptiveRuleEnsembleLearner(RuleLearner):
     def learn(self, fit: Fit) -> RuleModel:
         from orangecontrib.rules.learners.ensemble.ensemble import Ensemble  # loads numba
 
-        with SERIAL_BLAS:
+        with SERIAL_BLAS:  # the stages set it too, which costs nothing once it is set
             return Ensemble(EnsembleOptions.of(self.params), fit).model()
 
     def study(self, data: Table, progress_callback: Callable[..., Any] | None = None) -> "Study":
