@@ -28,6 +28,7 @@ from orangecontrib.rules.learners.ensemble.condensing import RIDGE, Condenser
 from orangecontrib.rules.learners.ensemble.distillation import distillation_set
 from orangecontrib.rules.learners.ensemble.options import EnsembleOptions
 from orangecontrib.rules.learners.ensemble.pool import grow_pool
+from orangecontrib.rules.learners.ensemble.stage_totals import StageTotals
 from orangecontrib.rules.learners.ensemble.training import TrainingRows
 from orangecontrib.rules.search.binning import bin_table
 from orangecontrib.rules.search.objective_kernels import derivatives
@@ -113,19 +114,23 @@ class TestCondensing:
         pool = grow_pool(binned, PoolSettings(n_trees=10), seed)
         held = training.held_out(data, np.ones(150))
         rng = np.random.default_rng(seed)
-        rows = distillation_set(pool, None, held, rng, SILENT)
-        condenser = Condenser(pool, training, rows, held, 6, None, rng)
-        stage = [stage for stage in condenser.stages() if stage][-1]
+        rows = distillation_set(pool, None, rng, SILENT)
+        condenser = Condenser(pool, training, rows, 6, None, rng)
+        stage, tested = (
+            [stage for stage in condenser.stages() if stage][-1],
+            StageTotals(training, held),
+        )
+        tested.follow(stage)
         totals = np.tile(stage.start, (binned.n_rows, 1))
         for tests, label, points in zip(stage.tests, stage.labels, stage.points):
             totals[binned.cover(tests), label] += points
         naive = np.exp(totals) / np.exp(totals).sum(axis=1, keepdims=True)
-        np.testing.assert_allclose(condenser.two_shares(rows.held), naive[binned.row_of], 1e-6)
+        fitted = (condenser.loss.odds / condenser.loss.mass).T[: binned.n_rows]
+        np.testing.assert_allclose(fitted, naive[rows.origins[: binned.n_rows]], 1e-6)
+        np.testing.assert_allclose(tested.totals.T, totals[binned.row_of])
         losses = -np.log(naive[np.arange(binned.n_rows), binned.y])
         assert condenser.mean_loss() == pytest.approx(np.average(losses, weights=binned.w))
-        assert condenser.accuracy_of(rows.held, held.w)() == binned.w @ (
-            naive.argmax(axis=1) == binned.y
-        )
+        assert tested.right() == binned.w @ (naive.argmax(axis=1) == binned.y)
 
         rules = np.arange(condenser.n_fixed + len(stage.tests))
         condenser._refit(np.tile(rules, 200))

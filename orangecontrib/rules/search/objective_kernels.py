@@ -102,34 +102,32 @@ def gain_exceeds(
 
 @kernel
 def assess(
-    odds: np.ndarray,  # (classes, rows)
-    first: int,
-    y: np.ndarray,  # of the rows from `first` on, like the next three
+    totals: np.ndarray,  # (classes, rows)
+    y: np.ndarray,
     w: np.ndarray,
-    ceilings: np.ndarray,  # in and out: no other class than a row's own has higher odds
+    ceilings: np.ndarray,  # in and out: no other class than a row's own has a higher total
     rivals: np.ndarray,  # in and out: int32, one that had the highest when they were last compared
-    changed: np.ndarray,  # int64: the classes whose odds may have risen since the last call
+    changed: np.ndarray,  # int64: the classes whose totals may have risen since the last call
 ) -> float:
-    """The weight of those rows whose own class leads. A tie counts as a draw among the tied.
+    """The weight of the rows whose own class leads. A tie counts as a draw among the tied.
 
     Only a row that neither its ceiling nor its rival settles is compared with all classes.
     """
     for label in changed:
-        of_class = odds[label, first : first + len(w)]
+        of_class = totals[label]
         for row in range(len(w)):
-            other = of_class[row] if y[row] != label else 0.0
-            is_higher = other > ceilings[row]
+            is_higher = (of_class[row] > ceilings[row]) & (y[row] != label)
             rivals[row] = label if is_higher else rivals[row]
-            ceilings[row] = other if is_higher else ceilings[row]
+            ceilings[row] = of_class[row] if is_higher else ceilings[row]
     right = 0.0
     for row in range(len(w)):
-        own, tied = odds[y[row], first + row], 1
+        own, tied = totals[y[row], row], 1
         if own <= ceilings[row]:
-            if odds[rivals[row], first + row] > own:
+            if totals[rivals[row], row] > own:
                 continue
-            ceilings[row] = 0
-            for label in range(len(odds)):
-                other = odds[label, first + row] if y[row] != label else 0.0
+            ceilings[row] = -np.inf
+            for label in range(len(totals)):
+                other = totals[label, row] if y[row] != label else -np.inf
                 tied += other == own
                 if other > ceilings[row]:
                     ceilings[row], rivals[row] = other, label

@@ -1,6 +1,6 @@
 """Condensing a pool: rules are added one by one, each time the one that helps the most."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from orangecontrib.rules.learners.ensemble.layout import (
 )
 from orangecontrib.rules.learners.ensemble.pool import Paths, Pool, obeys_directions, take_paths
 from orangecontrib.rules.learners.ensemble.slopes import BinnedSlope
-from orangecontrib.rules.learners.ensemble.training import HeldOut, TrainingRows
+from orangecontrib.rules.learners.ensemble.training import TrainingRows
 from orangecontrib.rules.learners.ensemble.whole_points import fit_whole_points
 from orangecontrib.rules.learners.support import least_cases
 from orangecontrib.rules.search import objective_kernels as objective
@@ -78,16 +78,15 @@ class Condenser:
         pool: Pool,
         training: TrainingRows,
         rows: DistillationSet,
-        held: HeldOut | None,
         cap: int,
         max_columns: int | None,
         rng: np.random.Generator,
     ) -> None:
-        self.pool, self.rows, self.held, kept = pool, rows, held, training.kept_labels
+        self.pool, self.rows, kept = pool, rows, training.kept_labels
         data, self.cap, self.max_columns = pool.binned, cap, max_columns or pool.binned.n_columns
         self.n_classes, sizes = data.n_classes, data.class_weights()
         self.n_scored = SCORED if sizes.mean() < MANY_ROWS else SCORED_ON_MANY_ROWS
-        work = rows.held.start * min(len(rows.columns), OPEN_COLUMNS) * max(self.n_classes, 10)
+        work = len(rows.y) * min(len(rows.columns), OPEN_COLUMNS) * max(self.n_classes, 10)
         self._n_starts = STARTS if work < MULTI_START_WORK else 1
         facts = np.column_stack([data.n_bins, data.categorical, data.rises_for]).astype(np.int64)
         favour = np.where(data.preferred, PREFERENCE, 1.0)
@@ -115,8 +114,7 @@ class Condenser:
         self.labels[classes] = np.arange(self.n_classes)
         self.floors[classes], self.ridges[classes] = -30, 1e-3
         if len(kept):
-            covers = np.hstack([training.covers, held.covers]) if held else training.covers
-            covers = covers.take(rows.origins, axis=1) & (kept >= 0)[:, None]
+            covers = training.covers.take(rows.origins, axis=1) & (kept >= 0)[:, None]
             self.bits[fixed] = pack_rows(covers)
             self.labels[fixed] = np.maximum(kept, 0)
 
@@ -128,7 +126,6 @@ class Condenser:
         self.scratch = RefinementScratch(flags, numbers, *sums, np.empty(1, dtype=np.int64))
         kernels.cover_all(rows.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = worths[np.diff(self.paths.starts)]
-        self._changes = np.zeros(self.n_classes, dtype=np.int64)  # how often its odds have changed
         self._start()
         self._cells = wanted_cells(self.loss)
         self._limits_columns, self._room = bool(max_columns), self.max_columns
@@ -152,24 +149,6 @@ class Condenser:
             failures = 0 if added else failures + 1
             largest = max(largest, len(self.tests))
             yield self._stage() if added and len(self.tests) == largest else None
-
-    def accuracy_of(self, rows: slice, weights: np.ndarray) -> Callable[[], float]:
-        """A function that gives the weight of those `rows` that is predicted right by then."""
-        y, odds, seen = self.rows.y[rows], self.loss.odds, np.full(self.n_classes, -1)
-        ceilings, rivals = np.zeros(len(y)), np.zeros(len(y), dtype=np.int32)
-
-        def right() -> float:
-            changed, seen[:] = np.flatnonzero(self._changes != seen), self._changes
-            return objective.assess(odds, rows.start, y, weights, ceilings, rivals, changed)
-
-        return right
-
-    def two_shares(self, rows: slice) -> np.ndarray | None:
-        """The probabilities (rows, 2) that these rows have now, if there are two classes."""
-        if self.n_classes != 2:
-            return None
-        odds = self.loss.odds[:, rows].T / np.maximum(self.pool.balance, 1e-300)
-        return odds / odds.sum(axis=1, keepdims=True)
 
     def mean_loss(self) -> float:
         return mean_loss(self.loss, self._cells)
@@ -349,16 +328,13 @@ class Condenser:
             self.space = self.space._replace(open_columns=np.union1d(opened, in_use))
 
     def _refit(self, order: np.ndarray) -> None:
-        before = self.points[order]
         objective.refit(
             self.bits, self.labels, self.points, self.floors, self.ridges, order, self.loss
         )
-        self._changes[self.labels[order[self.points[order] != before]]] += 1
 
     def _drop(self, position: int) -> None:
         rule = self.n_fixed + position
         objective.shift(self.bits[rule], self.labels[rule], -self.points[rule], self.loss)
-        self._changes[self.labels[rule]] += 1
         for array in self.bits, self.labels, self.points:
             array[rule:-1] = array[rule + 1 :]
         del self.tests[position]

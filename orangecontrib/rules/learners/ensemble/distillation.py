@@ -1,4 +1,4 @@
-"""The rows on which a short model is fitted: real ones, mixed-up ones, and held-out ones."""
+"""The rows on which a short model is fitted: real ones, then mixed-up ones."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ import numpy as np
 from orangecontrib.rules.core.progress import Progress
 from orangecontrib.rules.learners.ensemble.pool import Pool
 from orangecontrib.rules.learners.ensemble.teacher import Teacher
-from orangecontrib.rules.learners.ensemble.training import HeldOut
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.layout import MISSING
 
@@ -33,39 +32,32 @@ class DistillationSet:
     y: np.ndarray  # int32 (rows,)
     real: np.ndarray  # (rows,): the weight of real training rows
     wanted: np.ndarray  # (classes, rows): each row's weight in the fit, shared out among them
-    origins: np.ndarray  # int64 (rows,): the training or held-out row that each is most like
-    held: slice
+    origins: np.ndarray  # int64 (rows,): the training row that each is most like
     is_taught: bool
 
 
 def distillation_set(
     pool: Pool,
     teacher: Teacher | None,
-    held_out: HeldOut | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> DistillationSet:
     """Without a `teacher`, there are only the real rows with their labels."""
     data, used = pool.binned, pool.used_columns
     if data.values is not None:  # the pool knows only on which side of the median they are
-        used = np.append(used, np.setdiff1d(np.arange(data.n_columns), used))
-    held_y = held_out.y if held_out else data.y[:0]
+        used = np.append(used, np.delete(np.arange(data.n_columns), used))
     n_real = data.n_rows
     others = max(1 - data.class_weights().max() / data.w.sum(), 1e-9)
     n_rows = int(np.clip(round(RARE_ROWS / others, -2), ROWS, MOST_ROWS))
     n_mixed = min(max(n_rows - n_real, n_rows // 2), MIXED_CELLS // data.n_classes) * bool(teacher)
     mixed = slice(n_real, n_real + n_mixed)
-    held = slice(mixed.stop, mixed.stop + len(held_y))
-    size = -(-held.stop // 64) * 64
+    size = -(-mixed.stop // 64) * 64
     codes = np.zeros((data.n_columns, size), dtype=np.uint8)
     y, origins = np.zeros(size, dtype=np.int32), np.zeros(size, dtype=np.int64)
     real, wanted = np.zeros(size), np.zeros((data.n_classes, size))
     own, order = data.codes[used], np.argsort(data.y, kind="stable")
     codes[used, :n_real] = own.take(order, axis=1)
-    if held_out:
-        codes[used, held] = held_out.codes(used)
-    y[:n_real], y[held] = data.y[order], held_y
-    origins[:n_real], origins[held] = order, n_real + np.arange(len(held_y))
+    y[:n_real], origins[:n_real] = data.y[order], order
     real[:n_real] = wanted[y[:n_real], np.arange(n_real)] = data.w[order]
     if teacher:
         held_out_shares = teacher.held_out[order].T * real[:n_real]
@@ -78,7 +70,7 @@ def distillation_set(
         codes[used, mixed], origins[mixed] = _mix(parents, data, used, rng), first
         taught = teacher.probabilities(codes, mixed, rng, progress)
         wanted[:, mixed] = taught.T * (MIXED_SHARE * data.w.sum() / n_mixed)
-    return DistillationSet(codes, used, y, real, wanted, origins, held, teacher is not None)
+    return DistillationSet(codes, used, y, real, wanted, origins, teacher is not None)
 
 
 def _pairs(

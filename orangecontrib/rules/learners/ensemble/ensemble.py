@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.data import Table
+from scipy.special import softmax
 
 from orangecontrib.rules.core.blas import SERIAL_BLAS
 from orangecontrib.rules.core.data.dataset import Dataset
@@ -32,6 +33,7 @@ from orangecontrib.rules.learners.ensemble.options import EnsembleOptions
 from orangecontrib.rules.learners.ensemble.points_rules import amounts_model, points_model
 from orangecontrib.rules.learners.ensemble.pool import Pool, grow_pool
 from orangecontrib.rules.learners.ensemble.pool_rules import pool_model
+from orangecontrib.rules.learners.ensemble.stage_totals import StageTotals
 from orangecontrib.rules.learners.ensemble.steps import Condensed, LeftoversFound, Pooled
 from orangecontrib.rules.learners.ensemble.teacher import fit_teacher, needs_teacher
 from orangecontrib.rules.learners.ensemble.training import HeldOut, TrainingRows
@@ -169,10 +171,10 @@ class Ensemble:
         is_noise = teacher is not None and not teacher.beats_chance
         rng, part = np.random.default_rng(seeds[1]), progress.part(0.6, 0.75)
         # A teacher that knows nothing is not imitated; a size that is asked for fits the labels.
-        targets = distillation_set(pool, None if is_noise else teacher, self.held, rng, part)
+        targets = distillation_set(pool, None if is_noise else teacher, rng, part)
         cap = self.cap if all_sizes or not is_noise else options.n_rules or 0
         self._condenser = (JointCondenser if self._has_slopes else Condenser)(
-            pool, rows, targets, self.held, cap, options.max_columns, rng
+            pool, rows, targets, cap, options.max_columns, rng
         )
         data, is_textbook, least = (
             rows.sample,
@@ -195,13 +197,11 @@ class Ensemble:
             options.pool, n_trees=min(options.pool.n_trees, NUMBER_TREES), max_sample=MAX_SAMPLE
         )
 
-        def condenser_of(rows: TrainingRows, held: HeldOut | None) -> JointCondenser:
+        def condenser_of(rows: TrainingRows) -> JointCondenser:
             rng, part = np.random.default_rng(options.seed), progress.part(0.1, 0.1)
             pool = grow_pool(rows.sample, growth, options.seed, 1, part)
-            targets = distillation_set(pool, None, held, rng, part)
-            condenser = JointCondenser(
-                pool, rows, targets, held, self.cap, options.max_columns, rng
-            )
+            targets = distillation_set(pool, None, rng, part)
+            condenser = JointCondenser(pool, rows, targets, self.cap, options.max_columns, rng)
             condenser.has_slopes = self._has_slopes
             return condenser
 
@@ -211,7 +211,7 @@ class Ensemble:
         self._validation = validate_sizes(self.rows, fit, options, condenser_of, n_sizes, part)
         self.best_size = self._validation.best_size
         progress(0.8, "Condensing...")
-        self._condenser, is_textbook = condenser_of(self.rows, self.held), fit.dataset.is_textbook
+        self._condenser, is_textbook = condenser_of(self.rows), fit.dataset.is_textbook
         part = progress.part(0.8, 0.98)
         losses, conditions = self._condense(all_sizes or is_textbook, self.best_size, part)
         n_cases = self.rows.sample.w.sum()
@@ -229,14 +229,13 @@ class Ensemble:
     ) -> np.ndarray:
         """Fills the lists that go by size. Gives the loss and the conditions (2, sizes) up to where
         the choice `is_settled`, which is thus the same with `all_sizes`."""
-        condenser, rows, size, n_settled = self._condenser, self._condenser.rows, 0, 0
-        w = rows.real[: self.rows.sample.n_rows]
-        right_in_training = condenser.accuracy_of(slice(0, len(w)), w)
-        right_in_test = self.held and condenser.accuracy_of(rows.held, self.held.w)
+        condenser, rows, size, n_settled = self._condenser, self.rows, 0, 0
         curve = np.empty((2, condenser.cap + 1))
         wanted = wanted if self.options.n_rules is None else self.options.n_rules
         # A fold needs it only to choose a textbook table's size.
-        is_assessed = all_sizes and (self.held is None or self.rows.dataset.is_textbook)
+        is_assessed = all_sizes and (self.held is None or rows.dataset.is_textbook)
+        seen = StageTotals(rows, rows.as_held_out()) if is_assessed else None
+        held = self.held and StageTotals(rows, self.held)
         for stage in condenser.stages():
             progress(size / (self.cap + 1))
             if stage is None:
@@ -250,10 +249,12 @@ class Ensemble:
             )
             if condenser.loss.is_squared:
                 self.training_accuracy[size:] = [1 - curve.item(0, size)]
-            elif is_assessed:
-                self.training_accuracy[size:] = [right_in_training() / w.sum()]
-            if right_in_test is not None:
-                self.tests[size:] = [self._test(right_in_test)]
+            elif seen:
+                seen.follow(stage)
+                self.training_accuracy[size:] = [seen.right() / rows.sample.w.sum()]
+            if held:
+                held.follow(stage)
+                self.tests[size:] = [self._test(held)]
             if not all_sizes and (size > wanted or (n_settled and self.options.n_rules is None)):
                 break
         return curve[:, : n_settled or size + 1]
@@ -264,11 +265,14 @@ class Ensemble:
         codes[used] = held.codes(used)
         return float(held.w @ (pool.probabilities(codes).argmax(axis=1) == held.y))
 
-    def _test(self, right: Callable[[], float]) -> SizeTest:
-        condenser, rows = self._condenser, self._condenser.rows.held
+    def _test(self, held: StageTotals) -> SizeTest:
+        condenser, shares = self._condenser, None
         if isinstance(condenser, JointCondenser) and condenser.loss.is_squared:
-            return SizeTest(math.nan, None, condenser.held_out_numbers())
-        return SizeTest(right(), condenser.two_shares(rows))
+            return SizeTest(math.nan, None, condenser.numbers(held.totals))
+        if condenser.n_classes == 2:
+            balance = np.log(np.maximum(condenser.pool.balance, 1e-300))
+            shares = softmax(held.totals - balance[:, None], axis=0).T
+        return SizeTest(held.right(), shares)
 
     def _report_sizes(self, fit: Fit, observer: Callable[[Any], None]) -> None:
         sizes, progress = np.arange(self._size(None) + 1), fit.progress.part(0.98, 0.98)

@@ -1,12 +1,12 @@
 """Condensing for numbers and for slopes, whose terms are too alike to be stepped one by one."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from orangecontrib.rules.core.bits import unpack_rows
 from orangecontrib.rules.core.moments import mean_and_spread
-from orangecontrib.rules.learners.ensemble import slope_kernels
 from orangecontrib.rules.learners.ensemble.condensing import (
     FINAL_SWEEPS,
     LEAST_POINTS,
@@ -15,7 +15,7 @@ from orangecontrib.rules.learners.ensemble.condensing import (
     Condenser,
     ScoredRules,
 )
-from orangecontrib.rules.learners.ensemble.slopes import BinnedSlope, SlopeFinder
+from orangecontrib.rules.learners.ensemble.slopes import BinnedSlope, SlopeFinder, Trends
 from orangecontrib.rules.search import objective
 from orangecontrib.rules.search.condition_kernels import cover
 from orangecontrib.rules.search.layout import COLUMN_SHIFT, KIND_SHIFT, NO_DIRECTION, Loss
@@ -39,16 +39,16 @@ class JointCondenser(Condenser):
 
     has_slopes = revises = True
 
-    def held_out_numbers(self) -> np.ndarray:
-        """What a numeric target's held-out rows are predicted to be now."""
-        return self._centre + self._spread * self.loss.odds[1, self.rows.held]
+    def numbers(self, totals: np.ndarray) -> np.ndarray:
+        """What a numeric target is predicted to be, for rows with those points (2, rows)."""
+        return self._centre + self._spread * (totals[1] - totals[0])
 
     def finished(self, stage: ScoredRules) -> ScoredRules:
         rows, labels = self.rows, np.append(np.arange(self.n_classes), stage.labels)
         points = np.append(stage.start, stage.points)
         values = unpack_rows(self._bits_of(stage), len(rows.y)).astype(float)
         for row, slope in zip(values[self.n_fixed :], stage.slopes):
-            row *= 1 if slope is None else slope.values(self.pool.binned, rows.codes)
+            row *= 1 if slope is None else self._values_of(slope)
         if self.loss.is_squared:
             amounts = (points * (2 * labels - 1) * self._spread)[2:]
             start = np.array([self._centre + self._spread * (points[1] - points[0])])
@@ -83,7 +83,15 @@ class JointCondenser(Condenser):
             self.space = self.space._replace(
                 shares=np.zeros(2), least=least - 1e-6, ridge=self._shrinkage
             )
+        fixed = self.values[: self.n_fixed], self.labels[: self.n_fixed]
+        self._curvature = np.empty((len(self.points), len(self.points)))  # constant for numbers
+        self._curvature[: self.n_fixed, : self.n_fixed] = objective.curvatures(
+            self.loss, fixed, fixed
+        )
         self._refit_all(FINAL_SWEEPS)
+
+    def _values_of(self, slope: BinnedSlope) -> np.ndarray:
+        return slope.values(self.pool.binned, self.rows.codes[slope.column])
 
     def _stage(self) -> ScoredRules:
         return super()._stage()._replace(slopes=tuple(self.slopes))
@@ -129,15 +137,16 @@ class JointCondenser(Condenser):
         if self.revises and len(self.tests) > 1:
             self._revise(self._turn * 7 % (len(self.tests) - 1))
 
+    @cached_property
+    def _trends(self) -> Trends:
+        return Trends(self.rows.codes, self.loss.w)
+
     def _open_columns(self) -> None:
         """Of very many columns, open those that go with the errors as well as the pool's."""
         if len(self.rows.columns) > OPEN_COLUMNS:
-            gains, errors = (
-                np.empty(len(self.rows.codes)),
-                self.loss.wanted[1] - self.loss.w * self.loss.odds[1],
-            )
-            slope_kernels.trends(self.rows.codes, errors, self.loss.w, gains)
-            best = np.argsort(-gains * self.space.favour, kind="stable")[: OPEN_COLUMNS // 2]
+            errors = self.loss.wanted[1] - self.loss.w * self.loss.odds[1]
+            gains = self._trends.gains(errors) * self.space.favour
+            best = gains.argpartition(-OPEN_COLUMNS // 2)[-OPEN_COLUMNS // 2 :]
             self._opened = np.union1d(best, self.rows.columns[: OPEN_COLUMNS // 2])
             self.space = self.space._replace(open_columns=self._opened)
             self._update_columns()
@@ -170,7 +179,7 @@ class JointCondenser(Condenser):
         """The rule within which `slope` helps the most, sought under the loss's parabola."""
         if not self._finder.obeys_direction(slope, label):
             return []
-        loss, values = self.loss, slope.values(self.pool.binned, self.rows.codes)
+        loss, values = self.loss, self._values_of(slope)
         fitted = loss.odds[label] / loss.mass
         weights = (
             loss.w * (values**2 + 1e-9) * (1 if loss.is_squared else fitted * (1 - fitted) + 1e-12)
@@ -210,7 +219,7 @@ class JointCondenser(Condenser):
             float
         )
         for row, rule in zip(values, found):
-            row *= 1 if rule.slope is None else rule.slope.values(self.pool.binned, self.rows.codes)
+            row *= 1 if rule.slope is None else self._values_of(rule.slope)
         terms = values, labels
         shared = objective.curvatures(self.loss, terms, (self.values[:size], self.labels[:size]))
         own = objective.curvatures(self.loss, terms, terms).diagonal()
@@ -227,6 +236,8 @@ class JointCondenser(Condenser):
             return 0.0
         _, self.labels[size], tests, self.bits[size], slope = found[best]
         self.values[size], self.points[size] = values[best], 0.0
+        self._curvature[size, :size] = self._curvature[:size, size] = shared[best]
+        self._curvature[size, size] = own[best]
         self.tests.append(tests)
         self.slopes.append(slope)
         self._refit_all(NEWTON_STEPS)
@@ -262,11 +273,11 @@ class JointCondenser(Condenser):
         return liking * space.worths.item(len(columns)) * space.novelty ** self._n_new(columns)
 
     def _n_new(self, columns: list[int]) -> int:
-        return sum(map(self.space.is_new.item, set(columns)))
+        return sum(map(self.space.is_new.item, set(columns))) if self._limits_columns else 0
 
     @staticmethod
     def _columns_of(tests: np.ndarray, slope: BinnedSlope | None) -> list[int]:
-        return [*(tests >> COLUMN_SHIFT).tolist(), *(slope or ())[:1]]
+        return [test >> COLUMN_SHIFT for test in tests.tolist()] + ([slope.column] if slope else [])
 
     def _squared_error(self) -> float:
         """With a floor, under which what is left is rounding."""
@@ -298,7 +309,8 @@ class JointCondenser(Condenser):
 
     def _drop(self, position: int) -> None:
         rule, end = self.n_fixed + position, self.n_fixed + len(self.tests)
-        for array in self.bits, self.labels, self.points, self.values:
+        curvature = self._curvature[:end, :end]
+        for array in self.bits, self.labels, self.points, self.values, curvature, curvature.T:
             array[rule : end - 1] = array[rule + 1 : end]
         del self.tests[position], self.slopes[position]
         self._refit_all(1)
@@ -307,7 +319,6 @@ class JointCondenser(Condenser):
         size = self.n_fixed + len(self.tests)
         terms = self.values[:size], self.labels[:size], self.points[:size]
         self._covariance = self._newton_steps(self.loss, *terms, n_steps)
-        self._changes += 1
 
     def _newton_steps(
         self, loss: Loss, values: np.ndarray, labels: np.ndarray, points: np.ndarray, n_steps: int
@@ -316,7 +327,9 @@ class JointCondenser(Condenser):
         ridges, floors = self.ridges[: len(points)], self.floors[: len(points)]
         objective.set_totals(loss, values, labels, points)
         for _ in range(1 if loss.is_squared else n_steps):
-            curvature = objective.curvatures(loss, (values, labels), (values, labels))
+            curvature = self._curvature[: len(points), : len(points)]
+            if not loss.is_squared:
+                curvature = objective.curvatures(loss, (values, labels), (values, labels))
             covariance = np.linalg.inv(curvature + np.diag(ridges))
             step = covariance @ (objective.descents(loss, values, labels) - ridges * points)
             step /= 1 if loss.is_squared else max(np.abs(step).max() / MAX_STEP, 1)

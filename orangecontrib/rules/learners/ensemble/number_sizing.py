@@ -14,6 +14,7 @@ from orangecontrib.rules.learners.base import Fit
 from orangecontrib.rules.learners.ensemble.joint_condensing import JointCondenser
 from orangecontrib.rules.learners.ensemble.options import EnsembleOptions
 from orangecontrib.rules.learners.ensemble.sizing import last_tried
+from orangecontrib.rules.learners.ensemble.stage_totals import StageTotals
 from orangecontrib.rules.learners.ensemble.training import HeldOut, TrainingRows
 
 CONDITION_COST = 0.0004  # in standard deviations of the target, of the RMSE
@@ -36,7 +37,7 @@ def validate_sizes(
     rows: TrainingRows,
     fit: Fit,
     options: EnsembleOptions,
-    condenser_of: Callable[[TrainingRows, HeldOut], JointCondenser],
+    condenser_of: Callable[[TrainingRows], JointCondenser],
     least_sizes: int,
     progress: Progress,
 ) -> Validation:
@@ -47,7 +48,8 @@ def validate_sizes(
     if not folds:
         return Validation(0, np.empty((1, 0)), np.empty(0))
     parts = [_split(rows, fit, options, fold) for fold in folds]
-    condensers = [condenser_of(training, held) for training, held, _ in parts]
+    condensers = [condenser_of(training) for training, _, _ in parts]
+    tested = [StageTotals(training, held) for training, held, _ in parts]
     for condenser in condensers:
         condenser.revises = False  # it takes a third of the time, and hardly moves the best size
     y, w = (
@@ -56,7 +58,7 @@ def validate_sizes(
     )
     spread = mean_and_spread(y, w)[1] or 1.0
     errors, costs, best, is_settled = [], [], 0, False
-    for size, by_fold in enumerate(zip(*map(_by_size, condensers))):
+    for size, by_fold in enumerate(zip(*map(_by_size, condensers, tested))):
         progress(size / (condensers[0].cap + 1))
         errors.append(y - np.concatenate([numbers for numbers, _ in by_fold]))
         n_conditions = np.mean([n for _, n in by_fold])
@@ -87,12 +89,13 @@ def _split(
     return training, held, test.Y[held.rows]
 
 
-def _by_size(condenser: JointCondenser) -> Iterator[tuple[np.ndarray, int]]:
+def _by_size(condenser: JointCondenser, held: StageTotals) -> Iterator[tuple[np.ndarray, int]]:
     """The held-out predictions and the conditions of each size; the last again, if no more come."""
     size, latest = 0, (np.empty(0), 0)
     for stage in filter(None, condenser.stages()):
         if len(stage.tests) > size:
             size += 1
             yield latest
-        latest = condenser.held_out_numbers(), stage.n_conditions
+        held.follow(stage)
+        latest = condenser.numbers(held.totals), stage.n_conditions
     yield from [latest] * (condenser.cap + 1 - size)

@@ -170,7 +170,8 @@ class Pool:
     def used_columns(self) -> np.ndarray:
         """Those that some tree tests, by falling `depth_weights`."""
         weights = self.depth_weights()
-        return np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        used = np.flatnonzero(weights)
+        return used[np.argsort(-weights[used], kind="stable")]
 
     def depth_weights(self) -> np.ndarray:
         """By column: the sum over the trees of 1 / sqrt(depth) of its test nearest the root."""

@@ -126,13 +126,18 @@ def range_gain(
 
 
 @kernel
-def trends(codes: np.ndarray, descents: np.ndarray, w: np.ndarray, out: np.ndarray) -> None:
-    """For each column, the gain of a slope over its bins, as a quick way to rank very many."""
-    for column in range(len(codes)):
-        g = gx = total = wx = wxx = 1e-12
-        for row in range(len(w)):
-            x, is_known = np.float64(codes[column, row]), codes[column, row] != MISSING
-            descent, weight = descents[row] * is_known, w[row] * is_known
-            g, gx = g + descent, gx + descent * x
-            total, wx, wxx = total + weight, wx + weight * x, wxx + weight * x * x
-        out[column] = (gx - g * wx / total) ** 2 / (wxx - wx * wx / total + 1e-6 * total)
+def add_moments(
+    codes: np.ndarray,  # uint8 (rows, columns), so that many columns are summed at once
+    amounts: np.ndarray,  # float32 (rows,)
+    totals: np.ndarray,  # in and out: float32 (columns,), get the amounts where the code is known
+    firsts: np.ndarray,  # the same times the code
+    seconds: np.ndarray,  # and times its square
+) -> None:
+    for row in range(len(codes)):
+        values, amount = codes[row], amounts[row]
+        for column in range(len(values)):
+            known = amount if values[column] != MISSING else np.float32(0)
+            x = np.float32(values[column])
+            totals[column] += known
+            firsts[column] += known * x
+            seconds[column] += known * x * x

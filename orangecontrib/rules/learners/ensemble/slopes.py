@@ -32,10 +32,11 @@ class BinnedSlope(NamedTuple):
     scale: float
 
     def values(self, data: Binned, codes: np.ndarray) -> np.ndarray:
+        """For the `codes` of its column."""
         n_bins, by_code = data.n_bins.item(self.column), np.zeros(256)
         ends = data.edges[self.column, :n_bins].clip(self.low, self.high) - self.zero
         by_code[:n_bins] = (ends[:, 0] + ends[:, 1]) / (2 * self.scale)
-        return by_code.take(codes[self.column])
+        return by_code.take(codes)
 
     def condition(self, data: Binned) -> tuple[Condition, float]:
         """As a model holds it, and what its points are to be multiplied by."""
@@ -81,6 +82,26 @@ class SlopeFinder:
     def obeys_direction(self, slope: BinnedSlope, label: int) -> bool:
         rises_for = self.data.rises_for.item(slope.column)
         return rises_for == NO_DIRECTION or (slope.scale > 0) == (label == rises_for)
+
+
+class Trends:
+    """A quick way to rank very many columns: by a slope over their bins, under squared error."""
+
+    def __init__(self, codes: np.ndarray, w: np.ndarray) -> None:
+        self._rows = np.flatnonzero(w)
+        self._codes = codes.T.take(self._rows, axis=0)
+        total, wx, wxx = self._moments(w) + 1e-12
+        self._means = wx / total
+        self._spreads = np.maximum(wxx - wx * self._means, 0) + 1e-3 * total
+
+    def gains(self, descents: np.ndarray) -> np.ndarray:
+        g, gx, _ = self._moments(descents)
+        return (gx - g * self._means) ** 2 / self._spreads
+
+    def _moments(self, amounts: np.ndarray) -> np.ndarray:
+        sums = np.zeros((3, self._codes.shape[1]), dtype=np.float32)
+        kernels.add_moments(self._codes, amounts[self._rows].astype(np.float32), *sums)
+        return sums
 
 
 def _measures_amounts(variable: Variable) -> bool:

@@ -73,6 +73,11 @@ class TrainingRows:
             rows,
         )
 
+    def as_held_out(self) -> HeldOut:
+        """These rows themselves, for their training accuracy."""
+        data = self.sample
+        return HeldOut(data.codes.__getitem__, data.y, data.w, self.covers, np.arange(data.n_rows))
+
     def held_out(self, table: Table, w: np.ndarray) -> HeldOut:
         """Other rows in these bins, without those of classes that have no rows here."""
         binned, table = self.binned, align(table, self.binned.domain)
