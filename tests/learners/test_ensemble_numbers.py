@@ -43,10 +43,12 @@ def test_slopes_fit_a_diagonal_border_in_fewer_conditions(n_classes):
         y = np.digitize(a - b, [0] if n_classes == 2 else [-0.2, 0.2])
         return table({"a": a, "b": b}, y, tuple("pqr"[:n_classes]))
 
-    sloped, stepped = (Ensemble(slopes=slopes)(diagonal(0)) for slopes in (True, False))
-    later = diagonal(1)
-    assert (sloped(later) == later.Y).mean() > (stepped(later) == later.Y).mean()
-    assert sloped.n_conditions < 0.7 * stepped.n_conditions
+    later, sizes = diagonal(3), []
+    for seed in range(3):
+        sloped, stepped = (Ensemble(slopes=slopes)(diagonal(seed)) for slopes in (True, False))
+        assert (sloped(later) == later.Y).mean() > (stepped(later) == later.Y).mean()
+        sizes.append(sloped.n_conditions / stepped.n_conditions)
+    assert np.mean(sizes) < 0.7
     twin = RuleModel.from_text(str(sloped), later.domain)
     np.testing.assert_allclose(twin(later, twin.Probs), sloped(later, sloped.Probs))
 
