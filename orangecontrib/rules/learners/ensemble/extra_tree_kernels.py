@@ -33,7 +33,7 @@ def goes_left(code: Any, split: tuple[int, int, int]) -> bool:
 @kernel
 def partition(
     values: np.ndarray, rows: np.ndarray, split: tuple[int, int, int], spare: np.ndarray
-) -> int:
+) -> Any:
     """Move the rows that go left to the front, keeping the order on each side; count them."""
     n_left = n_right = np.uint64(0)
     for position in range(len(rows)):

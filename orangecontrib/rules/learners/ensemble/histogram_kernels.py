@@ -45,7 +45,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 
 @kernel
-def list_rows(bits: np.ndarray, w: np.ndarray, rows: np.ndarray) -> int:
+def list_rows(bits: np.ndarray, w: np.ndarray, rows: np.ndarray) -> Any:
     """Put the numbers of the `bits` that have weight first in `rows`, and count them."""
     size = np.uint64(0)
     for word in range(len(bits)):

@@ -1,5 +1,7 @@
 """Kernels that choose among candidate rules, and refine their tests, under the objective."""
 
+from typing import Any
+
 import numpy as np
 
 from orangecontrib.rules.core.jit import kernel, lowest_bit
@@ -140,7 +142,7 @@ def best_test(
         following = np.int64(code) + 1
         while sums[following, 1] == 0:
             following += 1
-        middle = (np.int64(code) + following - 1) // 2
+        middle: Any = (np.int64(code) + following - 1) // 2
         found = backed_gain(d, c, e, o, terms) * (allowed & 1)
         if found > best:
             best, test = found, AT_MOST << KIND_SHIFT | middle

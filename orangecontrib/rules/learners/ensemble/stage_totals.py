@@ -1,5 +1,6 @@
 """What each stage of condensing says of given rows, such as held-out ones."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -41,7 +42,7 @@ class StageTotals:
 
     def follow(self, stage: ScoredRules) -> None:
         n_kept = len(self._covers)
-        parts = chain(range(n_kept), map(np.ndarray.tobytes, stage.tests))
+        parts: Iterator[bytes | int] = chain(range(n_kept), map(np.ndarray.tobytes, stage.tests))
         slopes = chain(repeat(None, n_kept), stage.slopes, repeat(None))
         points: dict[_Key, float] = {}
         for key, amount in zip(zip(stage.labels.tolist(), parts, slopes), stage.points.tolist()):

@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.data import Table
@@ -55,11 +55,17 @@ class SizeCurve:
     figures: FitFigures | None = None  # of the learner, likewise
 
 
-class _OuterFold(NamedTuple):
+class _ClassFold(NamedTuple):
     right: np.ndarray  # bool, by held-out row
-    right_by_size: np.ndarray  # weights
+    right_by_size: list[float]  # weights
     right_by_pool: float
-    calls: list[Calls]  # by size, and last the learner's; none unless there are two classes
+    calls_by_size: list[Calls]  # none unless there are two classes
+    calls: Calls | None  # the learner's, likewise
+
+
+class _NumberFold(NamedTuple):
+    numbers: np.ndarray  # by held-out row
+    tests: list[SizeTest]
 
 
 class Study:
@@ -67,12 +73,30 @@ class Study:
 
     def __init__(self, learner: RuleLearner, fit: Fit) -> None:
         self.learner, self.fit = learner, replace(fit, progress=SILENT)
-        self._options, progress = EnsembleOptions.of(learner.params), fit.progress
-        self.ensemble = Ensemble(
-            self._options, replace(fit, progress=progress.part(0, 0.3)), thorough=True
-        )
-        progress(0.3, "Cross-validating...")
-        self.curve = self._cross_validate(progress.part(0.3, 1))
+        source, options = fit.source, EnsembleOptions.of(learner.params)
+        options.check_for(fit.dataset)
+        earlier = learner.earlier_fits(source.table.domain)
+        is_seen = any(was_counted_on(model, source.table) for model in earlier)
+        folds = [] if is_seen else testing_folds(source, options.seed)
+        self._fold_options = options if len(folds) == 1 else replace(options, n_jobs=1)
+
+        def run(fold: Fold | None, progress: Progress) -> Any:
+            if fold is None:
+                return Ensemble(options, replace(fit, progress=progress), thorough=True)
+            return (self._test_numbers if source.is_numeric else self._test_classes)(fold, progress)
+
+        fit.progress(0, "Fitting and cross-validating..." if folds else "Fitting...")
+        with SERIAL_BLAS:
+            whole, *results = map_in_threads(run, [None, *folds], options.n_jobs, fit.progress)
+        self.ensemble: Ensemble = whole
+        training = np.array(whole.training_accuracy)
+        self.curve = SizeCurve(training, whole.best_size, training * np.nan)
+        if not folds:
+            self.curve = replace(self.curve, problem=LEARNED_HERE if is_seen else TOO_FEW)
+        elif source.is_numeric:
+            self.curve = self._curve_of_numbers(folds, results)
+        else:
+            self.curve = self._curve_of_classes(folds, results)
 
     def serves(self, learner: RuleLearner, data: Table) -> bool:
         """Whether `model` can give what `learner` would on `data`."""
@@ -101,49 +125,46 @@ class Study:
             found, given if np.array_equal(prepared.ids, given.ids) else prepared
         )
 
-    def _cross_validate(self, progress: Progress) -> SizeCurve:
-        source, training = self.fit.source, np.array(self.ensemble.training_accuracy)
-        curve = SizeCurve(training, self.ensemble.best_size, training * np.nan)
-        earlier = self.learner.earlier_fits(source.table.domain)
-        if any(was_counted_on(model, source.table) for model in earlier):
-            return replace(curve, problem=LEARNED_HERE)
-        if not (folds := testing_folds(source, self._options.seed)):
-            return replace(curve, problem=TOO_FEW)
-        options = self._options if len(folds) == 1 else replace(self._options, n_jobs=1)
-        if source.is_numeric:
-            return self._with_numbers(curve, folds, options, progress)
+    @property
+    def _event(self) -> int | None:
+        source = self.fit.source
         classes = source.table.domain.class_var.values
-        event = event_of(classes, source.class_weights, self.learner.policy)
-        sizes = np.arange(len(training))
+        return event_of(classes, source.class_weights, self.learner.policy)
 
-        def run(fold: Fold, progress: Progress) -> _OuterFold:
-            fit, finishing = self.learner.stages(self.fit.on(fold.train(), progress))
-            refit = refit_and_test(options, fit, fold)
-            model = self.learner.with_policy(refit.model(refit.best_size), finishing)
-            test, w = source.table[fold.held > 0], fold.held[fold.held > 0]
-            verdict, y = model.decide(test), labels_of(model, test).classes
-            by_size, calls = [test.right for test in refit.tests], []
-            if event is not None and refit.rows.binned.n_classes == 2:
-                calls = _calls_by_size(refit, model.policy, event, fold.number)
-                by_size = [part.weights @ (part.called == part.is_event) for part in calls]
-                calls = [calls[min(size, len(calls) - 1)] for size in range(len(sizes))]
-                calls.append(Calls.of(event, y, *verdict[:2], w, fold.number))
-            by_size = np.take(by_size, sizes, mode="clip").tolist()
-            return _OuterFold(verdict.values == y, np.array(by_size), refit.pool_test_right, calls)
+    def _test_classes(self, fold: Fold, progress: Progress) -> _ClassFold:
+        fit, finishing = self.learner.stages(self.fit.on(fold.train(), progress))
+        refit = refit_and_test(self._fold_options, fit, fold)
+        model = self.learner.with_policy(refit.model(refit.best_size), finishing)
+        test, w = fold.dataset.table[fold.held > 0], fold.held[fold.held > 0]
+        verdict, y = model.decide(test), labels_of(model, test).classes
+        right, by_size = verdict.values == y, [test.right for test in refit.tests]
+        if (event := self._event) is None or refit.rows.binned.n_classes != 2:
+            return _ClassFold(right, by_size, refit.pool_test_right, [], None)
+        calls = _calls_by_size(refit, model.policy, event, fold.number)
+        by_size = [part.weights @ (part.called == part.is_event) for part in calls]
+        own = Calls.of(event, y, *verdict[:2], w, fold.number)
+        return _ClassFold(right, by_size, refit.pool_test_right, calls, own)
 
-        with SERIAL_BLAS:
-            results = map_in_threads(run, folds, self._options.n_jobs, progress)
+    def _curve_of_classes(self, folds: list[Fold], results: list[_ClassFold]) -> SizeCurve:
+        source, sizes = self.fit.source, range(len(self.curve.training))
         held, right = np.zeros((2, len(source)))
         for fold, result in zip(folds, results):
             held += (w := fold.held)
             right[w > 0] += w[w > 0] * result.right
+        by_size = [np.take(result.right_by_size, sizes, mode="clip") for result in results]
+        calls = [
+            [*(result.calls_by_size[: size + 1][-1] for size in sizes), result.calls]
+            if result.calls is not None
+            else []
+            for result in results
+        ]
+        event = source.table.domain.class_var.values[self._event or 0]
         figures = [
-            diagnose(Calls.joined(parts), classes[event or 0], source.cases_per_row)
-            for parts in zip(*(result.calls for result in results))
+            diagnose(Calls.joined(parts), event, source.cases_per_row) for parts in zip(*calls)
         ]
         return replace(
-            curve,
-            unseen=np.sum([result.right_by_size for result in results], axis=0) / held.sum(),
+            self.curve,
+            unseen=np.sum(by_size, axis=0) / held.sum(),
             pool_unseen=sum(result.right_by_pool for result in results) / held.sum(),
             accuracy=right.sum() / held.sum(),
             interval=accuracy_interval(source, held, right),
@@ -153,20 +174,18 @@ class Study:
             diagnostics_by_size=tuple(figures[:-1]),
         )
 
-    def _with_numbers(
-        self, curve: SizeCurve, folds: list[Fold], options: EnsembleOptions, progress: Progress
-    ) -> SizeCurve:
-        def run(fold: Fold, progress: Progress) -> tuple[np.ndarray, list[SizeTest]]:
-            fit = self.learner.without_outliers(self.fit.on(fold.train(), progress))
-            refit = refit_and_test(options, fit, fold)
-            return refit.model(refit.best_size).decide(fold.test().table).values, refit.tests
+    def _test_numbers(self, fold: Fold, progress: Progress) -> _NumberFold:
+        fit = self.learner.without_outliers(self.fit.on(fold.train(), progress))
+        refit = refit_and_test(self._fold_options, fit, fold)
+        model = refit.model(refit.best_size)
+        return _NumberFold(model.decide(fold.test().table).values, refit.tests)
 
-        with SERIAL_BLAS:
-            numbers, tests = zip(*map_in_threads(run, folds, self._options.n_jobs, progress))
-        figures = held_out_figures(folds, numbers)
+    def _curve_of_numbers(self, folds: list[Fold], results: list[_NumberFold]) -> SizeCurve:
+        figures = held_out_figures(folds, [result.numbers for result in results])
+        tests = [result.tests for result in results]
         return replace(
-            curve,
-            unseen=np.array(unseen_scores(folds, list(tests), len(curve.training))),
+            self.curve,
+            unseen=np.array(unseen_scores(folds, tests, len(self.curve.training))),
             accuracy=figures.r2,
             interval=figures.interval,
             unseen_rows=sum(fold.held.sum() for fold in folds),
