@@ -19,20 +19,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from AnyQt.QtTest import QTest
-
-from orangecontrib.rules.widgets.owsignature import OWSignature
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import psutil
-from AnyQt.QtCore import QTimer
+from AnyQt.QtCore import QTimer, qInstallMessageHandler
+from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QApplication
 from Orange.data import Table
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 
 import orangecontrib.rules as rules
-from benchmarks.inputs import SHAPES, generate, with_number, with_patients
+from benchmarks.inputs import SHAPES, generate, with_number, with_patients, with_two_classes
 from doc.screenshots import wait_until
 from orangecontrib.rules.core.checking import check_rules
 from orangecontrib.rules.evaluation.scoring import cross_validate
@@ -47,8 +45,10 @@ from orangecontrib.rules.widgets.owruleeditor import OWRuleEditor
 from orangecontrib.rules.widgets.owrulereplay import OWRuleReplay
 from orangecontrib.rules.widgets.owrulesis import OWRulesIS
 from orangecontrib.rules.widgets.owruleviewer import OWRuleViewer
+from orangecontrib.rules.widgets.owsignature import OWSignature
 from tests.widgets.bench import Bench
 
+DIALECTS = "sqlite", "duckdb", "postgres", "spark"
 TWO_FOLDS = {"n_folds": 0, "__version__": 4}
 TEXT = "IF x0 > tune(-1, 2) AND x1 > 0 THEN c1\nELSE c0"
 LEARNERS = {
@@ -94,8 +94,7 @@ def script_cases(data: Table) -> Iterator[tuple[str, Case]]:
 
 def export_all(model: rules.RuleModel) -> list[str]:
     texts = [rules.export_rules(model, form) for form in FORMATS if form != "card"]
-    dialects = "sqlite", "duckdb", "postgres", "spark"
-    return texts + [rules.export_rules(model, "sql", dialect=dialect) for dialect in dialects]
+    return texts + [rules.export_rules(model, "sql", dialect=dialect) for dialect in DIALECTS]
 
 
 def feature_cases(data: Table) -> Iterator[tuple[str, Case]]:
@@ -106,6 +105,9 @@ def feature_cases(data: Table) -> Iterator[tuple[str, Case]]:
         cls: Any, *parts: Any, name: str, prepare: Callable[[Table], Table]
     ) -> Callable[[], str]:
         return drive(cls, *parts, **{name: prepare(data)})
+
+    def query(dialect: str) -> Callable[[], str]:
+        return partial(rules.export_rules, ensemble(data), "sql", dialect=dialect)
 
     for feature, (options, settings, prepare) in FEATURES.items():
         learner = rules.AdaptiveRuleEnsembleLearner(**options)
@@ -121,8 +123,21 @@ def feature_cases(data: Table) -> Iterator[tuple[str, Case]]:
         yield f"feature, Test and Score: {feature}", scoring
     ensemble = LEARNERS["ensemble"]
     yield "feature, script: CN2+ for numbers", partial(script, LEARNERS["CN2+"], with_number)
-    yield "feature, script: score card", lambda: partial(rules.export_rules, ensemble(data), "card")
+    yield (
+        "feature, script: score card",
+        lambda: partial(rules.export_rules, ensemble(with_two_classes(data)), "card"),
+    )
+    for dialect in DIALECTS:
+        yield f"feature, script: {dialect}", partial(query, dialect)
     yield "feature, widget: Signature", partial(drive, OWSignature, data=data, learner=ensemble)
+    yield (
+        "feature, stop in mid-fit: Signature",
+        partial(stop, OWSignature, None, data=data, learner=ensemble),
+    )
+    yield (
+        "feature, stop in mid-fit: numbers",
+        lambda: stop(OWEnsemble, None, data=with_number(data)),
+    )
 
 
 def widget_cases(data: Table) -> Iterator[tuple[str, Case]]:
@@ -239,6 +254,7 @@ def paste_rules(data: Table) -> Callable[[], str]:
 
 
 def run(case: Case, label: str) -> None:
+    qInstallMessageHandler(lambda *_: None)  # the offscreen platform warns of each window
     _app = QApplication([])
     work, process, done = case(), psutil.Process(), threading.Event()
     gc.collect()  # the first collection after a fork copies the parent's pages
@@ -250,7 +266,11 @@ def run(case: Case, label: str) -> None:
 
     threading.Thread(target=watch_memory, daemon=True).start()
     start = time.perf_counter()
-    result = work()
+    try:
+        result = work()
+    except ValueError as error:
+        print(f"{label:<58} refused: {error}", flush=True)
+        os._exit(0)
     seconds = time.perf_counter() - start
     added = (max(*sizes, process.memory_info().rss) - sizes[0]) / 1e6
     stall = f"   {result}" if isinstance(result, str) and result.startswith("GUI") else ""

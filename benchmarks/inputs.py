@@ -24,6 +24,11 @@ def with_number(data: Table) -> Table:
     return Table.from_numpy(Domain(data.domain.attributes, ContinuousVariable("y")), data.X, y)
 
 
+def with_two_classes(data: Table) -> Table:
+    target = DiscreteVariable("y", values=("c0", "c1"))
+    return Table.from_numpy(Domain(data.domain.attributes, target), data.X, data.Y % 2)
+
+
 def with_patients(data: Table) -> Table:
     """The same rows, four to a patient."""
     numbers = (np.arange(len(data)) // 4).astype(float)
