@@ -200,7 +200,9 @@ def drive(
     def work() -> None:
         bench.send(widget, **inputs)
         if cls is OWTestAndScore:
-            wait_until(lambda: bench.output(widget, "evaluations_results") is not None, 1e7)
+            wait_until(lambda: widget.learners[0].results is not None, 1e7)
+            if not widget.learners[0].results.success:
+                raise widget.learners[0].results.exception
 
     return partial(stalls, widget, work)
 

@@ -15,14 +15,12 @@ from numba.extending import intrinsic
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, without the GIL. Pass fresh, C-contiguous arrays of fixed dtypes.
 
-    A kernel may use only what stands in files named `*kernels.py` or `layout.py`.
+    A kernel may use only what stands in files named `*kernels.py` or `layout.py`, and can
+    neither make nor return an array.
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    options |= {
-        "no_cfunc_wrapper": True,
-        "no_rewrites": True,
-        "_nrt": False,
-    }  # unused, and slow to compile
+    options |= {"no_cfunc_wrapper": True, "no_rewrites": True}  # unused, and slow to compile
+    options["_nrt"] = False  # no counting of references to arrays, so views cost nothing
     compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no writable folder for the cache
         compiled._cache = _KernelCache(function)

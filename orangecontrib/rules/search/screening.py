@@ -64,8 +64,8 @@ def _association(block: Any, membership: sp.csr_array) -> np.ndarray:
     widths = np.where(varies, np.sqrt(total / n) / 2, np.inf)[owners]
     slices = np.nan_to_num(np.ceil(block.data / widths) % SLICES).astype(np.int64)
     slices[is_unknown] = SLICES
-    by_row = membership.tocsc()
-    labels, weights = by_row.argmax(axis=0), by_row.sum(axis=0)
+    entries, labels = membership.tocoo(), np.zeros(membership.shape[1], dtype=np.int64)
+    labels[entries.col], weights = entries.row, membership.sum(axis=0)
     cells = (owners * (SLICES + 1) + slices) * n_classes + labels[block.indices]
     shape = n_columns, SLICES + 1, n_classes
     counts = np.bincount(cells, weights[block.indices], np.prod(shape)).reshape(shape)

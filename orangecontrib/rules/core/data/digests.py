@@ -82,7 +82,8 @@ def column_digests(
     for start in range(0, len(column), step := 1 << 14):
         progress(start / len(column))
         tokens[start : start + step] = list(map(_text_token, column[start : start + step]))
-    return kernels.mix(tokens, np.uint64(text_digest(variable.name))), tokens != UNKNOWN
+    mix = kernels.mix.py_func  # type: ignore[attr-defined]  # compiled, it could make no array
+    return mix(tokens, np.uint64(text_digest(variable.name))), tokens != UNKNOWN
 
 
 def table_checksum(data: Table, domain: Domain) -> int:

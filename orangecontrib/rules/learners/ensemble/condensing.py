@@ -222,11 +222,11 @@ class Condenser:
 
     def _best_candidates(self, step: int) -> list[int]:
         """Scores those that were best last time, and a share of the others in turn."""
-        chosen, half = np.arange(len(self.gains)), self.n_scored // 2
-        is_full = not self._room and self.space.is_new.any()  # then few candidates are open
-        if step and len(chosen) > self.n_scored and not is_full:
-            leading = self.gains.argpartition(-half)[-half:]
-            chosen = np.concatenate([leading, (chosen[:half] + step * half) % len(chosen)])
+        is_open, half = self._openings > 0, self.n_scored // 2
+        chosen = np.flatnonzero(is_open) if is_open.any() else np.arange(len(is_open))
+        if step and len(chosen) > self.n_scored:
+            leading = self.gains[chosen].argpartition(-half)[-half:]
+            chosen = chosen[np.append(leading, (np.arange(half) + step * half) % len(chosen))]
         self.overall[(np.arange(RENEWED_CLASSES) + step * RENEWED_CLASSES) % self.n_classes] = 0
         kernels.score_candidates(
             *(self.path_bits, self.path_labels, self.path_worths * self._openings, chosen),

@@ -260,9 +260,8 @@ class Ensemble:
         return curve[:, : n_settled or size + 1]
 
     def _right_by_pool(self, held: HeldOut) -> float:
-        pool, used = self._pool, self._pool.used_columns
-        codes = np.zeros((pool.binned.n_columns, len(held.y)), dtype=np.uint8)
-        codes[used] = held.codes(used)
+        pool = self._pool
+        codes = held.codes_within(pool.used_columns, pool.binned.n_columns)
         return float(held.w @ (pool.probabilities(codes).argmax(axis=1) == held.y))
 
     def _test(self, held: StageTotals) -> SizeTest:

@@ -86,7 +86,10 @@ def fit_teacher(
             places = sample.row_of[tested[held.rows]] if is_same else np.full(len(held.y), -1)
         data, (growing, splitting) = training.sample, seeds[fold.number].spawn(2)
         part = grow_pool(data, small, growing, 1, progress.part(0, 0.6))
-        codes, rng = held.codes(np.arange(data.n_columns)), np.random.default_rng(splitting)
+        codes, rng = (
+            held.codes_within(part.used_columns, data.n_columns),
+            np.random.default_rng(splitting),
+        )
         lifts = data.widen(_log_lifts(part, codes, FOLD_TREES, rng, progress.part(0.6, 1)))
         y = fit.dataset.labels_of(data.classes[held.y])
         return _HeldOut(lifts[..., sample.classes], y, held.w * (y >= 0), places)

@@ -28,6 +28,12 @@ class HeldOut(NamedTuple):
     covers: np.ndarray  # bool (the expert's rules, rows)
     rows: np.ndarray  # their numbers where they came from
 
+    def codes_within(self, columns: np.ndarray, n_columns: int) -> np.ndarray:
+        """Those of all columns, though only the given ones are read."""
+        codes = np.zeros((n_columns, len(self.y)), dtype=np.uint8)
+        codes[columns] = self.codes(columns)
+        return codes
+
 
 @dataclass(frozen=True)
 class TrainingRows:
