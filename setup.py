@@ -47,6 +47,7 @@ setup(
         "AnyQt",
         "joblib>=1.3",
         "lark>=1.2",
+        "llvmlite",
         "numba>=0.61",
         "numba<0.63; sys_platform == 'darwin' and platform_machine == 'x86_64'",  # its last builds
         "numpy",

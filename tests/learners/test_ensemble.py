@@ -359,3 +359,13 @@ def test_paths_traced_in_batches_give_the_same_rules(monkeypatch, heart):
     assert len(at_once) > 200
     monkeypatch.setattr("orangecontrib.rules.learners.ensemble.pool.TRACED_AT_ONCE", 37)
     assert learner(heart).rules == at_once
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_noisy_labels_get_no_rules_beyond_their_concept(seed):
+    rng = np.random.default_rng(seed)
+    X = np.vstack([rng.integers(2, size=(2, 5000)), rng.random((6, 5000))])
+    truth = X[0] != X[1]
+    data = table({f"x{i}": x for i, x in enumerate(X)}, truth ^ (rng.random(5000) < 0.04))
+    model = Ensemble()(data)
+    assert len(model.rules) <= 6 and (model(data) == truth).all()

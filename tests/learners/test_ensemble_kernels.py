@@ -49,7 +49,7 @@ def test_rows_with_weight_are_summed_by_bin(seed, n_columns):
     rows, columns = np.empty(128, np.uint32), rng.permutation(6)[:n_columns]
     rows = rows[: histogram_kernels.list_rows(pack_rows(inside[None])[0], w, rows)]
     np.testing.assert_array_equal(rows, np.flatnonzero(inside & (w > 0)))
-    sums, expected = histogram_kernels.aligned_zeros(4, 256, 4), np.zeros((4, 256, 4))
+    sums, expected = np.zeros((2, 4, 256, 4))
     histogram_kernels.sum_by_bin(codes, columns, rows, terms, sums)
     for own, column in zip(expected, columns):
         np.add.at(own, codes[column, rows], terms[rows])

@@ -1,16 +1,18 @@
 """Packed sets of rows: runs of uint64 words, with row 0 in the lowest bit."""
 
+import math
+
 import numpy as np
 import scipy.sparse as sp
 
 _BITS_IN_OCTET = np.array([octet.bit_count() for octet in range(256)], dtype=np.uint8)
 
 
-def aligned_sets(n_sets: int, n_words: int) -> np.ndarray:
-    """Empty (sets, words) that starts at a cache line, so that no vector load straddles two."""
-    words = np.empty(n_sets * n_words + 7, dtype=np.uint64)
-    start = -words.ctypes.data % 64 // 8
-    return words[start : start + n_sets * n_words].reshape(n_sets, n_words)
+def aligned_empty(shape: tuple[int, ...], dtype: type[np.uint64 | np.float64]) -> np.ndarray:
+    """It starts at a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.empty(size + 7, dtype=dtype)
+    return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
 def pack_rows(met: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from Orange.data import Domain
 
 from orangecontrib.rules.core import match_kernels as kernels
-from orangecontrib.rules.core.bits import aligned_sets
+from orangecontrib.rules.core.bits import aligned_empty
 from orangecontrib.rules.core.conditions import Condition, Op
 
 UNKNOWN = math.nan  # as a cut, it lies below all numbers
@@ -44,7 +44,7 @@ class Cuts:
         reached = np.zeros((len(self._cuts), n_words), dtype=np.uint64)
         scratch = np.empty((len(positions), 64)), np.empty(64, dtype=np.uint64)
         kernels.cut_columns(values, positions, self._column_starts, self._cuts, *scratch, reached)
-        met = aligned_sets(len(self._starts), n_words)
+        met = aligned_empty((len(self._starts), n_words), np.uint64)
         kernels.meet_conditions(reached, self._starts, self._flips, len(values), met)
         return met
 

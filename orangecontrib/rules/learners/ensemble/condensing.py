@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orangecontrib.rules.core.bits import pack_rows
+from orangecontrib.rules.core.bits import aligned_empty, pack_rows
 from orangecontrib.rules.learners.ensemble import points_kernels as kernels
 from orangecontrib.rules.learners.ensemble.distillation import DistillationSet
-from orangecontrib.rules.learners.ensemble.histogram_kernels import AT_ONCE, aligned_zeros
+from orangecontrib.rules.learners.ensemble.histogram_kernels import AT_ONCE
 from orangecontrib.rules.learners.ensemble.layout import (
     LEAD,
     LEADER,
@@ -121,7 +121,10 @@ class Condenser:
         self.paths, self.path_labels = _candidates(pool, worths, rng)
         self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
         passed, numbers = (np.empty(len(rows.y), dtype=kind) for kind in (np.int8, np.uint32))
-        sums = aligned_zeros(len(numbers), 4), aligned_zeros(AT_ONCE, 256, 4)
+        sums = [
+            aligned_empty(shape, np.float64) for shape in ((len(numbers), 4), (AT_ONCE, 256, 4))
+        ]
+        sums[1][:] = 0
         flags = passed, passed.view(np.uint64)
         self.scratch = RefinementScratch(flags, numbers, *sums, np.empty(1, dtype=np.int64))
         kernels.cover_all(rows.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)

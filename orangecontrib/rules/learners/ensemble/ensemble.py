@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,13 +182,13 @@ class Ensemble:
         )
         strictness = sizing.LARGE if not teacher else sizing.WIDE if data.is_wide else 1.0
         strictness *= sizing.SLOPED if self._has_slopes else 1.0
-        is_settled = partial(sizing.is_settled, least=least, strictness=strictness)
+        choice = sizing.SizeChoice(least, strictness, math.inf if teacher else data.w.sum())
         part = progress.part(0.75, 0.98)
-        losses, conditions = self._condense(all_sizes or is_textbook, self.cap, part, is_settled)
+        losses, conditions = self._condense(all_sizes or is_textbook, self.cap, part, choice)
         if is_textbook:
             self.best_size = sizing.describing_size(1 - np.array(self.training_accuracy))
         elif not is_noise and (teacher or sizing.beats_chance(losses, self._stages, data)):
-            self.best_size = sizing.best_size(losses, conditions, least, strictness)
+            self.best_size = choice.best(losses, conditions)
 
     def _regress(self, fit: Fit, all_sizes: bool) -> None:
         options, progress, self._outlier_share = self.options, fit.progress, fit.outlier_share
@@ -218,17 +217,19 @@ class Ensemble:
         self.best_size = sizing.without_chance_rules(losses[: self.best_size + 1], n_cases)
         if is_textbook and not self.best_size:
             few = slice(len(fit.dataset.rows) // ROWS_A_RULE + 1)
-            self.best_size = sizing.best_size(losses[few], conditions[few], 1, sizing.TEXTBOOK)
+            self.best_size = sizing.SizeChoice(1, sizing.TEXTBOOK).best(
+                losses[few], conditions[few]
+            )
 
     def _condense(
         self,
         all_sizes: bool,
         wanted: int,
         progress: Progress,
-        is_settled: Callable[[np.ndarray, np.ndarray], bool] = lambda *_: False,
+        choice: sizing.SizeChoice | None = None,
     ) -> np.ndarray:
         """Fills the lists that go by size. Gives the loss and the conditions (2, sizes) up to where
-        the choice `is_settled`, which is thus the same with `all_sizes`."""
+        the `choice` is settled, which is thus the same with `all_sizes`."""
         condenser, rows, size, n_settled = self._condenser, self.rows, 0, 0
         curve = np.empty((2, condenser.cap + 1))
         wanted = wanted if self.options.n_rules is None else self.options.n_rules
@@ -241,7 +242,7 @@ class Ensemble:
             if stage is None:
                 continue
             size = len(stage.tests)
-            if size and not n_settled and is_settled(*curve[:, :size]):
+            if choice and size and not n_settled and choice.is_settled(*curve[:, :size]):
                 n_settled = size
             self._stages[size:], curve[:, size] = (
                 [stage],

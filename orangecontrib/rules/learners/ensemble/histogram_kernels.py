@@ -1,6 +1,5 @@
 """Kernels that sum four numbers a row by the bins of columns."""
 
-import math
 from typing import Any
 
 import numba
@@ -35,13 +34,6 @@ def _add_four(_context: Any, sums: Any, to: Any, terms: Any, row: Any) -> Any:
 
 
 add_four: Any = _add_four
-
-
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """Float64 that starts at a cache line, so that no four numbers straddle two."""
-    size = math.prod(shape)
-    spare = np.zeros(size + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
 @kernel

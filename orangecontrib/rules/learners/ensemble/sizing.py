@@ -1,5 +1,8 @@
 """Choosing the number of rules from the curve of the loss against the teacher."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from orangecontrib.rules.learners.ensemble.condensing import ScoredRules
@@ -16,22 +19,29 @@ CHANCE_GAIN = 9.0  # the likelihood ratio statistic of the best rule on noise is
 TEXTBOOK = 5.0  # for numbers, which more rules would always describe a little better
 
 
-def best_size(losses: np.ndarray, conditions: np.ndarray, least: int, strictness: float) -> int:
-    """Both arrays go by the number of rules. Losses are in nats a row.
+class SizeChoice(NamedTuple):
+    """Its methods take the losses, in nats a row, and the conditions, by the number of rules."""
 
-    Thousands of rows with soft targets make the curve smooth, so the choice is steady. The penalty
-    shrinks with what there is to explain, so that a rare class is worth as many rules as another.
-    """
-    explained = max(losses[0] - losses.min(), 0.0) / max(losses[0], 1e-12)
-    scale = min(losses[0] / np.log(2), 1.0) ** 1.25 * explained**0.3 * strictness
-    costs = losses + READING_PENALTY * scale * np.sqrt(conditions)
-    least = min(least, len(losses) - 1)
-    return least + int(costs[least:].argmin())
+    least: int
+    strictness: float
+    n_labels: float = math.inf  # cases, where their labels are fitted and so chance gains count
 
+    def best(self, losses: np.ndarray, conditions: np.ndarray) -> int:
+        """Thousands of rows with soft targets make the curve smooth, so the choice is steady.
 
-def is_settled(losses: np.ndarray, conditions: np.ndarray, least: int, strictness: float) -> bool:
-    """Whether the best size lies so far back that no larger one need be tried."""
-    return len(losses) > last_tried(best_size(losses, conditions, least, strictness))
+        The penalty shrinks with what there is to explain, so that a rare class is worth as many
+        rules as another.
+        """
+        explained = max(losses[0] - losses.min(), 0.0) / max(losses[0], 1e-12)
+        scale = min(losses[0] / np.log(2), 1.0) ** 1.25 * explained**0.3 * self.strictness
+        costs = losses + READING_PENALTY * scale * np.sqrt(conditions)
+        costs += CHANCE_GAIN / 2 / self.n_labels * conditions
+        least = min(self.least, len(losses) - 1)
+        return least + int(costs[least:].argmin())
+
+    def is_settled(self, losses: np.ndarray, conditions: np.ndarray) -> bool:
+        """Whether the best size lies so far back that no larger one need be tried."""
+        return len(losses) > last_tried(self.best(losses, conditions))
 
 
 def last_tried(best: int) -> int:
