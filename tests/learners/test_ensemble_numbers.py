@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from Orange.data import Table
+from scipy.special import log_softmax
 
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner as Ensemble
 from orangecontrib.rules import Knowledge, RuleModel, cross_validate
@@ -150,11 +151,13 @@ def test_derivatives_are_those_of_the_loss(n_classes):
 
     def at(points):
         objective.set_totals(loss, values, labels, points)
-        total = (
-            objective.mean_loss(loss, objective.wanted_cells(loss))
-            * loss.w.sum()
-            / (1 if n_classes else 2)
-        )
+        totals = (points * (labels == np.arange(len(loss.odds))[:, None])) @ values
+        if n_classes:
+            total = -(wanted * log_softmax(totals, axis=0)).sum()
+        else:
+            total = loss.w @ (loss.wanted[1] / loss.w - totals[1] + totals[0]) ** 2 / 2
+        mean = objective.mean_loss(loss, objective.wanted_cells(loss))
+        assert mean == pytest.approx(total / loss.w.sum() * (1 if n_classes else 2))
         return total, objective.descents(loss, values, labels)
 
     losses, descents = zip(*(at(points + 1e-6 * step) for step in np.eye(5)))
