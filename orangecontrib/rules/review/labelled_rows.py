@@ -72,7 +72,8 @@ class LabelledRows:
         if self.needs_screening:
             columns = by_name(domain, columns)
             X = X.tocsc() if sp.issparse(X) else X
-            facts = self.rows, columns, columns[:0], self.y, self.w * readable + 1e-12
+            favoured = np.zeros(X.shape[1], dtype=bool)
+            facts = self.rows, columns, favoured, self.y, self.w * readable + 1e-12
             columns, _ = screen_columns(X, *facts, progress.part(0, 0.4))
             X = X[:, columns]
         # Bins follow class boundaries, so they are shown classes that mean nothing.
