@@ -72,11 +72,18 @@ def narrow(bounds: np.ndarray, table: BoundRows) -> int:
 
 @kernel
 def count_columns(
-    codes: np.ndarray, rows: np.ndarray, columns: np.ndarray, space: BoundSpace
+    codes: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    n_bins: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    cells: np.ndarray,
 ) -> None:
-    """Fill `space.counts` for LANES `columns`. Counting several at once hides the wait for a bin
-    that the row before has just changed."""
-    n_bins, cells, labels, weights = space.n_bins, space.cells, space.labels, space.weights
+    """Count LANES `columns` into `cells`; the arrays are those of `BoundSpace`.
+
+    Counting several at once hides the wait for a bin that the row before has just changed.
+    """
     for lane in range(LANES):
         start = lane * LANE_SIZE
         for at in range(index(start), index(start + 2 * n_bins[columns[lane]])):
@@ -102,7 +109,7 @@ def best_bound(
     m: float,
 ) -> tuple[int, float]:
     """The best further bound that the whole antibody meets, if any pays; and the rule's errors."""
-    n_bins, categorical, foreign, _, _, labels, weights, columns = space
+    n_bins, categorical, foreign, _, cells, labels, weights, columns = space
     codes, rows = table.codes, table.rows[:n_rows]
     all_own = all_other = 0.0
     for place in range(len(rows)):
@@ -122,7 +129,7 @@ def best_bound(
         n_columns += first == last or not (last == MISSING or categorical[column])  # no wildcard
     for place in range(n_columns):
         if place % LANES == 0:
-            count_columns(codes, rows, columns[place:], space)
+            count_columns(codes, rows, columns[place:], n_bins, labels, weights, cells)
         column, counts = columns[place], space.counts[place % LANES]
         n, first, last, start = (
             n_bins[column],
@@ -269,8 +276,13 @@ def loosen(
 
         # Take over the antibody's bounds one at a time, each as wide as is best.
         grown, refined, rules = turns.grown[turn], turns.refined[turn], turns.rules[turn]
-        length, n_rows = 0, narrow(grown, table)
-        while length < MAX_CONDITIONS:
+        length = 0
+        while True:
+            n_rows = narrow(grown, table)
+            if length:
+                check_rule(rules[length - 1], n_rows, table, state, turns.counts[turn, length - 1])
+            if length == MAX_CONDITIONS:
+                break
             best, errors = best_bound(n_rows, table, space, box, claims, 0.0, 0.0)
             if best == NO_TEST and errors >= 0.5 - TINY:  # as in XOR, it may pay with the next
                 best, _ = best_bound(n_rows, table, space, box, claims, 1.0, 1.0)
@@ -279,8 +291,6 @@ def loosen(
             grown[length] = refined[length] = best
             for place in range(length + 1):
                 rules[length, place] = grown[place]
-            n_rows = narrow(grown, table)
-            check_rule(rules[length], n_rows, table, state, turns.counts[turn, length])
             length += 1
 
         twin = 0  # the first turn that grew this rule
