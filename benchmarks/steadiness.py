@@ -2,7 +2,7 @@
 
     python -m benchmarks.steadiness FOLDER
 
-Three seeds are fitted to four fifths of each small table, and compared in pairs on the last fifth.
+Eight seeds are fitted to four fifths of each small table, and compared in pairs on the last fifth.
 """
 
 import argparse
@@ -22,7 +22,7 @@ def main() -> None:
     pairs = []
     for _, data in load_group(parser.parse_args().folder, "small"):
         is_test = np.arange(len(data)) % 5 == 0
-        models = [AdaptiveRuleEnsembleLearner(random_state=s)(data[~is_test]) for s in range(3)]
+        models = [AdaptiveRuleEnsembleLearner(random_state=s)(data[~is_test]) for s in range(8)]
         for pair in combinations(models, 2):
             first, second = ({frozenset(rule.columns) for rule in m.rules} for m in pair)
             sizes = [max(len(model.rules), 1) for model in pair]
