@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orangecontrib.rules import AdaptiveRuleEnsembleLearner as Ensemble
+from orangecontrib.rules import Knowledge
 from orangecontrib.rules.core.bits import pack_rows
 from orangecontrib.rules.core.data.dataset import Dataset
 from orangecontrib.rules.core.progress import SILENT
@@ -153,3 +154,21 @@ def test_a_fit_stops_once_its_size_is_settled_and_a_study_agrees(monkeypatch):
     assert sizing.last_tried(len(model.rules)) <= max(sizes) < 15
     study = Ensemble().study(data)
     assert len(study.curve.training) > 20 and str(study.model()) == str(model)
+
+
+def test_totals_count_the_experts_rules_too(heart):
+    knowledge = Knowledge.from_text("IF age > 60 THEN 1\nIF gender = female THEN 0", heart.domain)
+    options = EnsembleOptions.of(Ensemble(knowledge=knowledge).params)
+    training, rng = TrainingRows.of(Dataset(heart), options), np.random.default_rng(0)
+    pool = grow_pool(training.sample, PoolSettings(n_trees=10))
+    rows = distillation_set(pool, None, rng, SILENT)
+    condenser = Condenser(pool, training, rows, 5, None, rng)
+    followed = StageTotals(training, training.held_out(heart, np.ones(len(heart))))
+    for stage in filter(None, condenser.stages()):
+        followed.follow(stage)
+    expected = np.tile(stage.start, (len(heart), 1))
+    learned = [training.sample.cover(tests)[training.sample.row_of] for tests in stage.tests]
+    for matches, label, points in zip([*training.kept.matches(heart).T, *learned], *stage[1:3]):
+        expected[matches, label] += points
+    assert len(stage.points) == 7 and stage.points[:2].any()
+    np.testing.assert_allclose(followed.totals.T, expected)

@@ -127,7 +127,10 @@ def find_signature(
     limit = max_columns or getattr(learner, "max_columns", None) or USUAL_LIMIT
     learner = _limited(learner, limit)
     seeds = np.random.SeedSequence(seed_of(random_state)).spawn(N_REPEATS)
-    folds = [fold for seed in seeds for fold in require_folds(deal_folds(dataset, N_FOLDS, seed))]
+    folds: list[Fold] = []
+    for seed in seeds:
+        progress(0)
+        folds += require_folds(deal_folds(dataset, N_FOLDS, seed))
     model = fit_any(learner, dataset, progress.part(0, 0.05))
     panels = map_folds(partial(_columns_used, learner), folds, n_jobs, progress.part(0.05, 0.9))
     times, shown = Counter(name for panel in panels for name in panel), model.in_original_units()

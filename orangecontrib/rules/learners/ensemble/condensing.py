@@ -121,12 +121,10 @@ class Condenser:
         self.paths, self.path_labels = _candidates(pool, worths, rng)
         self.path_bits = np.empty((len(self.path_labels), words), dtype=np.uint64)
         passed, numbers = (np.empty(len(rows.y), dtype=kind) for kind in (np.int8, np.uint32))
-        sums = [
-            aligned_empty(shape, np.float64) for shape in ((len(numbers), 4), (AT_ONCE, 256, 4))
-        ]
-        sums[1][:] = 0
+        terms = aligned_empty((len(numbers), 4), np.float64)
+        (sums := aligned_empty((AT_ONCE, 256, 4), np.float64)).fill(0)
         flags = passed, passed.view(np.uint64)
-        self.scratch = RefinementScratch(flags, numbers, *sums, np.empty(1, dtype=np.int64))
+        self.scratch = RefinementScratch(flags, numbers, terms, sums, np.empty(1, dtype=np.int64))
         kernels.cover_all(rows.codes, self.paths.starts, self.paths.tests, flags, self.path_bits)
         self.path_worths = worths[np.diff(self.paths.starts)]
         self._start()

@@ -1,8 +1,8 @@
 """What each stage of condensing says of given rows, such as held-out ones."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import cache
-from itertools import chain, repeat
+from operator import is_
 from typing import NamedTuple
 
 import numpy as np
@@ -34,29 +34,35 @@ class StageTotals:
         self._covers = rows.covers & (training.kept_labels >= 0)[:, None]
         self._codes = cache(lambda column: rows.codes(np.array([column])))
         self.totals = np.zeros((self._data.n_classes, n_rows))
-        self._start = np.zeros(self._data.n_classes)
-        self._points: dict[_Key, float] = {}
-        self._terms: dict[_Key, _Term] = {}
+        start, points = np.zeros(self._data.n_classes), np.zeros(len(self._covers))
+        self._stage = ScoredRules(start, training.kept_labels, points, [])
+        self._terms: dict[tuple[bytes | int, BinnedSlope | None], _Term] = {}
         self._is_changed = np.ones(self._data.n_classes, dtype=bool)
         self._ceilings, self._rivals = np.full(n_rows, -np.inf), np.zeros(n_rows, dtype=np.int32)
 
     def follow(self, stage: ScoredRules) -> None:
-        n_kept = len(self._covers)
-        parts: Iterator[bytes | int] = chain(range(n_kept), map(np.ndarray.tobytes, stage.tests))
-        slopes = chain(repeat(None, n_kept), stage.slopes, repeat(None))
-        points: dict[_Key, float] = {}
-        for key, amount in zip(zip(stage.labels.tolist(), parts, slopes), stage.points.tolist()):
-            points[key] = points.get(key, 0.0) + amount
-        for key, amount in (dict.fromkeys(self._points, 0.0) | points).items():
-            if change := amount - self._points.get(key, 0.0):
-                if key not in self._terms:
-                    self._terms[key] = self._term(*key[1:])
-                rows, values = self._terms[key] if key in points else self._terms.pop(key)
-                self.totals[key[0]][rows] += change * values
-                self._is_changed[key[0]] = True
-        moved = np.flatnonzero(stage.start != self._start)
-        self.totals[moved] += (stage.start - self._start)[moved, None]
-        self._is_changed[moved], self._points, self._start = True, points, stage.start
+        n_kept, before = len(self._covers), self._stage
+        n_same = n_kept + _count_same_rules(before, stage, n_kept)
+        changes: defaultdict[_Key, float] = defaultdict(float)
+        steps = stage.points[:n_same] - before.points[:n_same]
+        for rule in np.flatnonzero(steps).tolist():
+            changes[_key(stage, rule, n_kept)] += steps.item(rule)
+        for model, sign in (before, -1), (stage, 1):
+            for rule in range(n_same, len(model.points)):
+                changes[_key(model, rule, n_kept)] += sign * model.points.item(rule)
+        for (label, tests, slope), change in changes.items():
+            if (tests, slope) not in self._terms:
+                self._terms[tests, slope] = self._term(tests, slope)
+            rows, values = self._terms[tests, slope]
+            self.totals[label][rows] += change * values
+            self._is_changed[label] = True
+        for label in np.flatnonzero(stage.start != before.start).tolist():
+            self.totals[label] += stage.start[label] - before.start[label]
+            self._is_changed[label] = True
+        if n_same < len(before.points):  # forget the rows of rules that are gone
+            present = {_key(stage, rule, n_kept)[1:] for rule in range(len(stage.points))}
+            self._terms = {key: term for key, term in self._terms.items() if key in present}
+        self._stage = stage
 
     def right(self) -> float:
         """The weight of the rows whose own class leads."""
@@ -75,3 +81,20 @@ class StageTotals:
             return _Term(np.flatnonzero(misses == 0), 1.0)
         values = slope.values(self._data, self._codes(slope.column)[0])
         return _Term(slice(None), values * (misses == 0))
+
+
+def _key(stage: ScoredRules, rule: int, n_kept: int) -> _Key:
+    if (learned := rule - n_kept) < 0:
+        return stage.labels.item(rule), rule, None
+    slope = stage.slopes[learned] if stage.slopes else None
+    return stage.labels.item(rule), stage.tests[learned].tobytes(), slope
+
+
+def _count_same_rules(first: ScoredRules, second: ScoredRules, n_kept: int) -> int:
+    """The learned ones with which both begin. With hundreds of rules, this is nearly all."""
+    n = min(len(first.tests), len(second.tests))
+    is_same = np.fromiter(map(is_, first.tests, second.tests), bool, n)
+    is_same &= first.labels[n_kept:][:n] == second.labels[n_kept:][:n]
+    if second.slopes:
+        is_same &= np.fromiter(map(is_, first.slopes, second.slopes), bool, n)
+    return n if is_same.all() else int(is_same.argmin())
