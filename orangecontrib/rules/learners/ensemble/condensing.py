@@ -225,8 +225,7 @@ class Condenser:
         """Scores those that were best last time, and a share of the others in turn."""
         is_open, half = self._openings > 0, self.n_scored // 2
         chosen = np.flatnonzero(is_open) if is_open.any() else np.arange(len(is_open))
-        # Once no column may be added, few candidates are left, and it pays to see them all.
-        if step and len(chosen) > (self.n_scored if self._room else CANDIDATES):
+        if step and len(chosen) > self.n_scored:
             leading = self.gains[chosen].argpartition(-half)[-half:]
             chosen = chosen[np.append(leading, (np.arange(half) + step * half) % len(chosen))]
         self.overall[(np.arange(RENEWED_CLASSES) + step * RENEWED_CLASSES) % self.n_classes] = 0
