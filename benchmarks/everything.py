@@ -62,9 +62,13 @@ LEARNERS = {
 FEATURES: dict[str, tuple[dict[str, Any], dict[str, Any] | None, Callable[[Table], Table]]] = {
     "groups": ({}, {}, with_patients),
     "numbers": ({}, {}, with_number),
-    "slopes": ({"slopes": True}, None, Table.copy),
-    "a wanted sensitivity": ({"policy": rules.Policy("c1", sensitivity=0.9)}, None, Table.copy),
-    "ten columns": ({"max_columns": 10}, None, Table.copy),
+    "slopes": ({"slopes": True}, None, lambda data: data),
+    "a wanted sensitivity": (
+        {"policy": rules.Policy("c1", sensitivity=0.9)},
+        None,
+        lambda data: data,
+    ),
+    "ten columns": ({"max_columns": 10}, None, lambda data: data),
 }
 # A case prepares its work, untimed, and returns it.
 Case = Callable[[], Callable[[], Any]]

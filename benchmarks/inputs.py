@@ -32,7 +32,10 @@ def with_two_classes(data: Table) -> Table:
 def with_patients(data: Table) -> Table:
     """The same rows, four to a patient."""
     numbers = (np.arange(len(data)) // 4).astype(float)
-    return data.add_column(ContinuousVariable("patient id"), numbers, to_metas=True)
+    domain = Domain(
+        data.domain.attributes, data.domain.class_var, [ContinuousVariable("patient id")]
+    )
+    return Table.from_numpy(domain, data.X, data.Y, numbers[:, None])  # a copy would be dense
 
 
 def generate(kind: str, scale: float = 1.0) -> Table:
