@@ -72,3 +72,8 @@ def extreme_rows(y: np.ndarray, w: np.ndarray) -> np.ndarray:
     top = -np.sort(np.partition(-distances, most)[: most + 1]) if len(w) else w
     gaps = np.flatnonzero((top[:-1] > EXTREME_GAP * top[1:]) & (top[1:] > 0))
     return distances >= top[gaps[-1]] if len(gaps) else np.zeros(len(w), dtype=bool)
+
+
+def natural_floor(targets: np.ndarray, lowest_prediction: float) -> float | None:
+    """0 for a target that is never negative, if a model or its range could go below that."""
+    return 0.0 if lowest_prediction < 0 <= targets.min() else None

@@ -22,7 +22,7 @@ from orangecontrib.rules.core.data.grouping import AUTO
 from orangecontrib.rules.core.decision import Decision
 from orangecontrib.rules.core.knowledge import Knowledge
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.moments import error_range, extreme_rows
+from orangecontrib.rules.core.moments import error_range, extreme_rows, natural_floor
 from orangecontrib.rules.core.notes import Note, RulesWarning
 from orangecontrib.rules.core.policy import Policy
 from orangecontrib.rules.core.progress import SILENT, Progress
@@ -234,8 +234,8 @@ class RuleLearner(DatasetLearner, LearnerScorer):
             return model
         found, w = np.hstack(map_folds(errors, folds, 1, fit.progress))
         ends = error_range(found, w, w.sum() * fit.source.cases_per_row)
-        is_amount = fit.data.Y[fit.dataset.rows].min() >= 0 > model.outcomes.scores.min() + ends[0]
-        return model.replace(error_range=ends, floor=0.0 if is_amount else model.floor)
+        floor = natural_floor(fit.data.Y[fit.dataset.rows], model.outcomes.scores.min() + ends[0])
+        return model.replace(error_range=ends, floor=model.floor if floor is None else floor)
 
     def finish(self, model: RuleModel, fit: Fit) -> RuleModel:
         """The second half: the model in the columns as they were before preprocessing."""

@@ -9,7 +9,7 @@ from orangecontrib.rules.core.conditions import Condition, is_slope, simplify
 from orangecontrib.rules.core.decision import BY_SHARES, Decision
 from orangecontrib.rules.core.evidence import training_evidence
 from orangecontrib.rules.core.model import RuleModel
-from orangecontrib.rules.core.moments import mean_and_spread, shortened
+from orangecontrib.rules.core.moments import mean_and_spread, natural_floor, shortened
 from orangecontrib.rules.core.rules import NUMBER, Rule
 from orangecontrib.rules.learners.ensemble.condensing import ScoredRules
 from orangecontrib.rules.learners.ensemble.training import TrainingRows
@@ -77,7 +77,7 @@ def amounts_model(stage: ScoredRules, rows: TrainingRows, errors: tuple[float, .
     shift = mean_and_spread(y - verdict.values, w * (verdict.rule != BY_SHARES))[0]
     start = shortened(stage.start[0] + np.nan_to_num(shift), scale, 2 if rules else 3)
     lowest = start + sum(min(*_effects(rule), 0) for rule in rules) + min((*errors, 0))
-    floor = 0.0 if lowest < 0 <= y[dataset.rows].min() else None
+    floor = natural_floor(y[dataset.rows], lowest)
     return model.replace(start=[start], error_range=errors, floor=floor)
 
 
