@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from orangecontrib.rules import CN2PlusLearner
 from orangecontrib.rules.core.conditions import LOWER_BOUNDS, UPPER_BOUNDS
-from orangecontrib.rules.learners.cn2plus import steps
+from orangecontrib.rules.learners.cn2plus import narration, steps
 from orangecontrib.rules.replay.coverage import MEASURES, Ranking
 from orangecontrib.rules.replay.frames import Role
 from orangecontrib.rules.replay.recording import record
@@ -120,3 +120,16 @@ class TestCoverageSpace:
         assert ranking.scores(winners) == pytest.approx(top, abs=2e-3 * scale)
         assert sum(len(line) > 10 for line in others) > 6
         assert all(np.ptp(ranking.scores(line)) < 2e-3 * scale for line in others if len(line))
+
+
+def test_a_very_wide_table_shows_only_the_beam_and_says_so(iris, monkeypatch):
+    whole = record(CN2PlusLearner(), iris)
+    monkeypatch.setattr(narration, "MAX_LISTED_BINS", 10)
+    brief, heard = record(CN2PlusLearner(), iris), []
+    CN2PlusLearner()(iris, observer=heard.append)
+    levels = [step for step in heard if hasattr(step, "is_listed")]
+    assert levels and not any(step.is_listed or len(step.cloud.positives) for step in levels)
+    assert str(brief.model) == str(whole.model)
+    beams = [frame for frame in brief.frames if "best candidate" in frame.sentence]
+    assert beams and all("that passes" in frame.sentence for frame in beams)
+    assert all("only the beam is shown" in frame.panel.remark for frame in beams)

@@ -105,13 +105,14 @@ class CoveringFrames(FrameBuilder):
         context, best = self.context, step.best
         top = best if best and step.improved else step.candidates[0]
         named = f"{self._named(step, top)}, which scores {figure(top.score)}."
+        passing = " that passes" * (bool(step.rejected) or not step.is_listed)
         if step.improved:
-            sentence = f"the best candidate{' that passes' * bool(step.rejected)} is {named}"
+            sentence = f"the best candidate{passing} is {named}"
         elif best is None:
             sentence = f"no candidate passes the tests. The beam is led by {named}"
         else:
             sentence = (
-                f"nothing{' that passes' * bool(step.rejected)} beats the shorter rule's "
+                f"nothing{passing} beats the shorter rule's "
                 f"{figure(best.score)}. The beam is led by {named}"
             )
         remark = "No candidate passes the tests yet."
@@ -122,6 +123,7 @@ class CoveringFrames(FrameBuilder):
             remark += " Pure rules leave the beam." * (
                 step.improved and best.hits >= best.total - 1e-9
             )
+        remark += " With so many columns, only the beam is shown." * (not step.is_listed)
         bars = [self._bar(c, c.rule == top.rule) for c in step.candidates]
         title = "The beam: rows right · score" if bars else "The beam is empty, so the search ends"
         rivals = context.boxes(Role.RIVAL, (c.rule for c in step.candidates if c.rule != top.rule))

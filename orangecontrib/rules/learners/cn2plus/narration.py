@@ -19,6 +19,8 @@ from orangecontrib.rules.learners.cn2plus.scores import Baseline, score
 from orangecontrib.rules.search.binned import Binned
 from orangecontrib.rules.search.layout import COLUMN_SHIFT
 
+MAX_LISTED_BINS = 50_000  # of all columns; listing all refinements takes far longer than searching
+
 
 def to_rule(binned: Binned, draft: BinnedRule) -> Rule:
     return to_rules(binned, [draft])[0]
@@ -62,7 +64,12 @@ class CoveringReporter:
         if not self.listens:
             return
         winner = None if best is None else self._scored(best, w)
-        shortlist, rejected, n_rejected = self._rivals(beam, head, w, shares, length, winner)
+        is_listed = bool(self._problem.space.starts[-1] <= MAX_LISTED_BINS)
+        shortlist, rejected, n_rejected = (
+            self._rivals(beam, head, w, shares, length, winner)
+            if is_listed
+            else (Shortlist([]), (), 0)
+        )
         improved = best is not None and len(best.tests) == length
         if not (improved or drafts or rejected):
             return
@@ -83,6 +90,7 @@ class CoveringReporter:
                 rejected,
                 n_rejected,
                 self._cloud(shortlist, leader.head),
+                is_listed,
             )
         )
 

@@ -114,6 +114,7 @@ class BeamLevel(Step):
     rejected: tuple[Rejection, ...]  # the first of those that would beat `best`, but fail a test
     n_rejected: int
     cloud: Cloud
+    is_listed: bool = True  # else the table is too wide to go through all, and those four are empty
 
 
 @dataclass(frozen=True, eq=False)
