@@ -132,4 +132,4 @@ def test_a_very_wide_table_shows_only_the_beam_and_says_so(iris, monkeypatch):
     assert str(brief.model) == str(whole.model)
     beams = [frame for frame in brief.frames if "best candidate" in frame.sentence]
     assert beams and all("that passes" in frame.sentence for frame in beams)
-    assert all("only the beam is shown" in frame.panel.remark for frame in beams)
+    assert not whole.limits and ["outside the beam" in limit for limit in brief.limits] == [True]

@@ -25,6 +25,7 @@ COVERING, PRUNING = "Covering", "Pruning"
 TIGHTENED = " Its last condition narrows an earlier one, and takes its place."
 FADED_UNDER = 0.5  # of a row's own weight
 FADING = "Size shows weight; rows fade once it has halved."
+ONLY_THE_BEAM = "With so many columns, no candidates outside the beam are shown."
 
 
 class CoveringFrames(FrameBuilder):
@@ -68,6 +69,8 @@ class CoveringFrames(FrameBuilder):
             self._searches += 1
         self._aim_at(step.cloud.target)
         self._level = step
+        if not step.is_listed and ONLY_THE_BEAM not in self.limits:
+            self.limits.append(ONLY_THE_BEAM)
         if step.rejected:
             self._tell_rejected(step)
         if step.improved or step.candidates:
@@ -123,7 +126,6 @@ class CoveringFrames(FrameBuilder):
             remark += " Pure rules leave the beam." * (
                 step.improved and best.hits >= best.total - 1e-9
             )
-        remark += " With so many columns, only the beam is shown." * (not step.is_listed)
         bars = [self._bar(c, c.rule == top.rule) for c in step.candidates]
         title = "The beam: rows right · score" if bars else "The beam is empty, so the search ends"
         rivals = context.boxes(Role.RIVAL, (c.rule for c in step.candidates if c.rule != top.rule))
