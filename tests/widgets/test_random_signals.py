@@ -18,11 +18,13 @@ from orangecontrib.rules import (
     ExpertRulesLearner,
     RuleModel,
 )
+from orangecontrib.rules.widgets.owcn2plus import OWCN2Plus
 from orangecontrib.rules.widgets.owcombinemodels import OWCombineModels
 from orangecontrib.rules.widgets.owcomparemodels import OWCompareModels
 from orangecontrib.rules.widgets.owensemble import OWEnsemble
 from orangecontrib.rules.widgets.owrelabelreview import OWRelabelReview
 from orangecontrib.rules.widgets.owruleeditor import OWRuleEditor
+from orangecontrib.rules.widgets.owrulereplay import OWRuleReplay
 from orangecontrib.rules.widgets.owrulesis import OWRulesIS
 from orangecontrib.rules.widgets.owruleviewer import OWRuleViewer
 from orangecontrib.rules.widgets.owsaverules import OWSaveRules
@@ -41,6 +43,8 @@ WIDGETS = {
     OWCombineModels: ({"data": "data", "rule_model": "rules", "other_model": "model"}, 25),
     OWSaveRules: ({"model": "model"}, 10),
     OWSignature: ({"data": "data"}, 8),
+    OWCN2Plus: ({"data": "data"}, 16),
+    OWRuleReplay: ({"data": "data", "learner": "learner"}, 25),
     OWRulesIS: ({"data": "data"}, 8),
     OWRelabelReview: ({"data": "data"}, 8),
 }
@@ -101,6 +105,10 @@ def test_any_sequence_of_signals(bench, values, cls, seed=0):
             widget.insert_learner(index, learner)
     if cls is OWSignature:
         bench.send(widget, learner=values["learner"][0])
+    if cls is OWRuleReplay:
+        sloped = AdaptiveRuleEnsembleLearner(n_trees=5, max_rules=3, slopes=True)
+        ours = [sloped, CN2PlusLearner(), *map(CN2PlusLearner.preset, ("1R", "PRISM", "RIPPER"))]
+        values = values | {"learner": [*ours, values["learner"][1]], "data": values["data"][1:7]}
     for _ in range(n_rounds):
         names = rng.sample(list(inputs), rng.randint(1, len(inputs)))
         sent = {name: rng.choice([None, *values[inputs[name]]]) for name in names}
